@@ -1,0 +1,1 @@
+"""Reference code for Pose Course. Conventions are in `course_lib.geometry`."""

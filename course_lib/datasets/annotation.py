@@ -1,0 +1,71 @@
+"""What a label file says about one person, and how that becomes a `Sample`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+from scipy.io import loadmat
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from course_lib import geometry
+from course_lib.errors import CourseError
+from course_lib.images import read_image
+from course_lib.samples import Sample
+from course_lib.skeletons import Skeleton
+
+#: A sample keeps this many times its box, which leaves room to zoom out and rotate,
+CONTEXT = 1.5
+#: and is shrunk if its box has more pixels a side than this.
+LARGEST_BOX = 384
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """The fields of `Sample`, in pixels of the file at `path`. No box means the whole picture."""
+
+    path: Path
+    xy: Tensor
+    labelled: Tensor
+    visible: Tensor
+    box: Tensor | None = None
+    head_box: Tensor | None = None
+    area: Tensor | None = None
+
+
+def read_matlab(path: Path, key: str, **options: Any) -> Any:
+    """One variable of a MATLAB file."""
+    try:
+        with path.open("rb") as file:
+            return loadmat(file, **options)[key]
+    except Exception as error:  # scipy raises half a dozen types for a damaged file
+        raise CourseError(f"Cannot read {key!r} from {path}: {error!r}") from error
+
+
+def from_matlab(xy: Any) -> Tensor:
+    """Coordinates that count from 1, as MATLAB's do, in the course's pixels."""
+    return torch.tensor(xy, dtype=torch.float32) - 1
+
+
+def to_matlab(xy: Tensor) -> Tensor:
+    """The inverse of `from_matlab`, for a dataset's own evaluation code."""
+    return xy + 1
+
+
+def decode(people: Sequence[Annotation], skeleton: Skeleton, title: str) -> Iterator[Sample]:
+    """Read each picture once, and cut each person's surroundings out of it."""
+    progress = tqdm(people, f"Decoding {title}", leave=False, delay=1)
+    for path, group in groupby(progress, lambda person: person.path):
+        image = read_image(path, upright=False)
+        for person in group:
+            box = geometry.image_box(geometry.size_of(image)) if person.box is None else person.box
+            xy = torch.where(person.labelled[:, None], person.xy, 0.0)
+            masks = person.labelled, person.visible & person.labelled
+            extras = {"head_box": person.head_box, "area": person.area}
+            sample = Sample(path.name, skeleton, image, xy, *masks, box, **extras)  # type: ignore[arg-type]
+            factor = min(1.0, LARGEST_BOX / float(box[2:].max()))
+            region = geometry.square_box(box, CONTEXT)
+            yield sample.with_image(*geometry.cut_out(image, region, factor))

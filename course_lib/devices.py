@@ -1,0 +1,28 @@
+"""Which device to compute on, and in what precision."""
+
+import torch
+
+from course_lib.errors import CourseError
+
+
+def pick_device(name: str | torch.device = "auto") -> torch.device:
+    """The named device, or for "auto" the best of CUDA, Apple's MPS and the CPU."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    present = [kind for kind, there in available.items() if there]
+    if name == "auto":
+        return torch.device(present[0])
+    kind, _, index = str(name).partition(":")
+    if kind not in present or (index and not index.isdigit()):
+        raise CourseError(f"There is no device {str(name)!r} here. Use: auto, {', '.join(present)}.")
+    return torch.device(name)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has bfloat16 arithmetic. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

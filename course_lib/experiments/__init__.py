@@ -1,0 +1,1 @@
+"""Recipes and benchmarks: the runs behind the course's weights and figures."""

@@ -1,0 +1,41 @@
+"""Where files live, and how to write one without ever leaving half of it behind."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def checkout() -> Path | None:
+    """The repository's root, or None if the package was installed from a wheel."""
+    root = Path(__file__).resolve().parents[1]
+    return root if (root / "pyproject.toml").exists() and (root / "notebooks").is_dir() else None
+
+
+def cache_home() -> Path:
+    """The folder for decoded and rendered datasets. Everything in it can be made again."""
+    default = user_cache_path("pose-course") / "decoded"
+    return Path(os.environ.get("COURSE_CACHE") or default).expanduser()
+
+
+def data_home() -> Path:
+    """The folder of real datasets: $COURSE_DATA, else data/ in a checkout, else the user cache."""
+    default = (checkout() or user_cache_path("pose-course")) / "data"
+    return Path(os.environ.get("COURSE_DATA") or default).expanduser()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary path to write to, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

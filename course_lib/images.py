@@ -1,0 +1,41 @@
+"""Reading pictures as uint8 RGB tensors [3, H, W]."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
+from torch import Tensor
+
+from course_lib.errors import CourseError
+
+register_heif_opener()  # the format that iPhones save
+
+
+def from_pillow(picture: Image.Image) -> Tensor:
+    """A Pillow image of any mode as RGB. Whatever is transparent becomes white."""
+    if picture.mode.startswith("I;16"):  # Pillow would clip 16-bit grey instead of scaling it
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return torch.from_numpy(np.array(picture.convert("RGB"))).permute(2, 0, 1)
+
+
+def to_pillow(image: Tensor) -> Image.Image:
+    """A uint8 image [3, H, W] as a Pillow image."""
+    return Image.fromarray(image.permute(1, 2, 0).cpu().numpy())
+
+
+def read_image(file: str | Path | BinaryIO, upright: bool = True) -> Tensor:
+    """Read a picture, turned as its EXIF tag says, which is how a photo viewer shows it.
+
+    Research datasets were labelled on the pixels as stored, so their loaders pass `upright=False`.
+    """
+    try:
+        with Image.open(file) as picture:
+            return from_pillow(ImageOps.exif_transpose(picture) if upright else picture)
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise CourseError(f"Cannot read the image {file}: {error}") from error

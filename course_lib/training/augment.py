@@ -1,0 +1,75 @@
+"""Random crops, mirrors and colours for a whole batch at once, on the device that holds it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from course_lib import geometry
+from course_lib.skeletons import Skeleton
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """The defaults are the hourglass paper's. Normal draws are clipped at two deviations."""
+
+    margin: float = 1.0  # the typical side of a crop, in sides of the sample's box
+    zoom: float = 0.25  # deviation of the side, in octaves
+    shift: float = 0.0  # deviation of the centre, in sides
+    degrees: float = 30.0  # deviation of the rotation,
+    rotated: float = 0.4  # for this share of the crops
+    mirrored: float = 0.5  # share
+    tint: float = 0.4  # each channel is scaled by 1 ± this
+    lighting: float = 0.0  # and so are brightness, contrast and saturation
+    covered: float = 0.0  # share of crops with a rectangle painted over them
+    careless: float = 0.0  # share of crops with three times the zoom and shift
+
+
+def augment(
+    tiles: Tensor,
+    xy: Tensor,
+    labelled: Tensor,
+    box: Tensor,
+    skeleton: Skeleton,
+    size: int,
+    how: Augmentation,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A random crop [B, 3, size, size] in 0..1 from each uint8 tile, with its xy and labelled.
+
+    Takes tiles [B, 3, T, T], and joints xy [B, K, 2] and boxes [B, 4] in the tiles' pixels.
+    """
+
+    def normal(*shape: int) -> Tensor:
+        return torch.randn(len(tiles), *shape, device=tiles.device).clamp(-2, 2)
+
+    def uniform(*shape: int) -> Tensor:
+        return torch.rand(len(tiles), *shape, device=tiles.device)
+
+    def around_one(spread: float, channels: int = 1) -> Tensor:
+        return 1 + spread * (2 * uniform(channels, 1, 1) - 1)
+
+    slack = 1 + 2 * (uniform(1) < how.careless)
+    side = box[:, 2:].amax(-1, keepdim=True) * how.margin * 2 ** (slack * how.zoom * normal(1))
+    centre = box[:, :2] + slack * how.shift * side * normal(2)
+    degrees = how.degrees * normal() * (uniform() < how.rotated)
+    # A box of negative width is read from right to left, which mirrors the crop for free.
+    mirror = uniform(1) < how.mirrored
+    window = torch.cat([centre, torch.where(mirror, -side, side), side], -1)
+    matrix = geometry.crop_matrix(window, (size, size), degrees)
+    images = geometry.warp(tiles, matrix, (size, size))
+    xy = geometry.transform(xy, matrix)
+    xy = torch.where(mirror[..., None], geometry.swap_sides(xy, skeleton, -2), xy)
+    labelled = torch.where(mirror, geometry.swap_sides(labelled, skeleton, -1), labelled)
+
+    if how.lighting:
+        grey = images.mean(1, keepdim=True)
+        images = grey.lerp(images, around_one(how.lighting))
+        images = grey.mean((2, 3), keepdim=True).lerp(images, around_one(how.lighting))
+    images = (images * (around_one(how.tint, 3) * around_one(how.lighting) / 255)).clamp_(0, 1)
+    if how.covered:
+        steps = torch.linspace(0, 1, size, device=tiles.device)
+        reach = (0.05 + 0.1 * uniform(2, 1)) * (uniform(1, 1) < how.covered)
+        across, down = ((steps - 0.15 - 0.7 * uniform(2, 1)).abs() < reach).unbind(1)
+        patch = down[:, None, :, None] & across[:, None, None, :]
+        images = torch.where(patch, uniform(3, 1, 1), images)
+    return images.contiguous(memory_format=torch.channels_last), xy, labelled

@@ -1,0 +1,123 @@
+"""Feed the trainer: from the device's own memory if the data fits there, else from disk."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import psutil
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from course_lib import geometry
+from course_lib.datasets import PoseDataset
+
+Batch = dict[str, Tensor]
+
+
+class Batches(Protocol):
+    """A source of training batches."""
+
+    def __len__(self) -> int:
+        """The number of samples in one epoch."""
+
+    def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
+        """One batch on `device` for each line of `rows` [steps, batch size]."""
+
+
+class Resident:
+    """Tensors [N, ...] that live on the device. An epoch visits `pool`, by default every row."""
+
+    def __init__(self, tensors: Batch, pool: Tensor | None = None) -> None:
+        self.tensors = tensors
+        self.pool = torch.arange(len(next(iter(tensors.values())))) if pool is None else pool
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
+        self.tensors = {key: value.to(device) for key, value in self.tensors.items()}
+        for chosen in self.pool[rows].to(device):
+            yield {key: value.index_select(0, chosen) for key, value in self.tensors.items()}
+
+
+class Tiles:
+    """Samples from several datasets, each fitted into a square of one size so that they stack."""
+
+    def __init__(self, datasets: Sequence[PoseDataset], side: int) -> None:
+        self.datasets, self.side = datasets, side
+        self.index = [(data, row) for data in datasets for row in range(len(data))]
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Sequence[int]) -> Batch:
+        tiles = torch.zeros(len(rows), self.side, self.side, 3, dtype=torch.uint8)
+        labels: list[Any] = [None] * len(rows)
+        for data in self.datasets:
+            slots = [slot for slot, row in enumerate(rows) if self.index[row][0] is data]
+            samples = data.read(self.index[rows[slot]][1] for slot in slots)
+            for slot, sample in zip(slots, samples, strict=True):
+                factor = self.side / max(geometry.size_of(sample.image))
+                image, matrix = geometry.resize(sample.image, factor)
+                tiles[slot, : image.shape[1], : image.shape[2]] = image.permute(1, 2, 0)
+                xy = geometry.transform(sample.xy, matrix)
+                labels[slot] = xy, sample.labelled, geometry.transform_box(sample.box, matrix)
+        xy, labelled, box = map(torch.stack, zip(*labels, strict=True))
+        return {"tiles": tiles, "xy": xy, "labelled": labelled, "box": box}
+
+
+class Streamed:
+    """Tiles that are read from the cache as they are needed, by workers if a GPU is waiting."""
+
+    def __init__(self, tiles: Tiles, pool: Tensor) -> None:
+        self.tiles, self.pool = tiles, pool
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
+        on_gpu = device.type == "cuda"
+        loader: Any = DataLoader(
+            self.tiles,  # type: ignore[arg-type]
+            batch_size=None,
+            sampler=(self.pool[line].tolist() for line in rows),
+            num_workers=min(8, torch.get_num_threads()) if on_gpu else 0,
+            pin_memory=on_gpu,
+            generator=torch.Generator(),  # or it would draw from the trainer's random numbers
+        )
+        for batch in loader:
+            yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
+
+
+def tile_batches(
+    mixture: Sequence[tuple[PoseDataset, int]],
+    input_size: int,
+    device: torch.device,
+    stream: bool | None = None,
+) -> Batches:
+    """Batches from datasets that are each repeated some number of times an epoch.
+
+    They stream if asked to, or if they would take more than half the device's free memory.
+    """
+    datasets = [data for data, _ in mixture]
+    context = torch.cat([d.spans[:, 1:].amax(1) / d.labels["box"][:, 2:].amax(1) for d in datasets])
+    tiles = Tiles(datasets, round(input_size * max(1.15, float(context.median()))))
+    rows = torch.arange(len(tiles)).split([len(data) for data in datasets])
+    pool = torch.cat([part.repeat(times) for part, (_, times) in zip(rows, mixture, strict=True)])
+    if stream is None:
+        free = psutil.virtual_memory().available
+        if device.type == "cuda":
+            free = min(free, torch.cuda.mem_get_info(device)[0])
+        stream = len(tiles) * tiles.side**2 * 3 > free / 2
+    return Streamed(tiles, pool) if stream else Resident(tiles[range(len(tiles))], pool)
+
+
+def shuffled_rows(samples: int, batch_size: int, steps: int, seed: int) -> Tensor:
+    """The rows [steps, batch size] of a whole run: shuffled epochs, end to end.
+
+    A batch may straddle two epochs, so there is never a short one to upset BatchNorm.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    epochs = -(-steps * batch_size // samples)
+    order = [torch.randperm(samples, generator=generator, dtype=torch.int32) for _ in range(epochs)]
+    return torch.cat(order)[: steps * batch_size].view(steps, batch_size)

@@ -1,0 +1,70 @@
+"""Train an image model on pose datasets."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from course_lib import geometry, metrics
+from course_lib.datasets import PoseDataset
+from course_lib.devices import pick_device
+from course_lib.training.augment import Augmentation, augment
+from course_lib.training.batches import Batch, tile_batches
+from course_lib.training.loop import History, train
+from course_lib.training.optimizers import Schedule
+
+
+def plain_crops(data: PoseDataset, size: int, margin: float = 1.0) -> tuple[Tensor, Tensor]:
+    """Each sample's box as a crop [N, 3, size, size] in 0..1, and its joints [N, K, 2] there."""
+    boxes = geometry.square_box(data.labels["box"], margin)
+    pairs = zip(data, boxes[:, None], strict=True)
+    crops = torch.cat([geometry.crop(sample.image, box, (size, size)) for sample, box in pairs])
+    return crops, geometry.transform(data.labels["xy"], geometry.crop_matrix(boxes, (size, size)))
+
+
+def fit(
+    model: Any,
+    data: PoseDataset | Sequence[tuple[PoseDataset, int]],
+    schedule: Schedule,
+    augmentation: Augmentation | None = None,
+    *,
+    validation: PoseDataset | None = None,
+    stream: bool | None = None,
+    device: str | torch.device = "auto",
+    settings: dict[str, Any] | None = None,
+    **options: Any,
+) -> History:
+    """Train on one dataset, or on several that are each repeated some number of times an epoch.
+
+    The validation score is PCK@0.2 on plain crops, without the flip test. `options` go to `train`.
+    """
+    skeleton, size = model.config.skeleton, model.config.input_size
+    how, device = augmentation or Augmentation(), pick_device(device)
+    mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
+    mixture = [(part.with_skeleton(skeleton), times) for part, times in mixture]
+
+    def prepare(batch: Batch) -> tuple[Tensor, ...]:
+        tiles = batch["tiles"].permute(0, 3, 1, 2)
+        return augment(tiles, batch["xy"], batch["labelled"], batch["box"], skeleton, size, how)
+
+    if validation is not None:
+        held_out = validation.with_skeleton(skeleton)
+        crops, truth = plain_crops(held_out, size, how.margin)
+        labelled = held_out.labels["labelled"]
+        torso = metrics.torso_size(truth, labelled, skeleton)
+
+        @torch.no_grad()
+        def validate() -> float:
+            found = [model.locate(part.to(device), flip=False)[0] for part in crops.split(32)]
+            return metrics.pck(torch.cat(found).cpu(), truth, labelled, torso).percent()
+
+        options["validate"] = validate
+
+    named = [(part.name, len(part), times) for part, times in mixture]
+    settings = {"data": named, "augmentation": asdict(how)} | (settings or {})
+    batches = tile_batches(mixture, size, device, stream)
+    return train(
+        model, batches, prepare, model.loss, schedule, device=device, settings=settings, **options
+    )

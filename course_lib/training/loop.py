@@ -1,0 +1,144 @@
+"""The training loop: progress, validation, checkpoints, resuming and NaNs.
+
+Steps run in *rounds*. The loop reads from the device, validates and saves only between rounds.
+Each round seeds the random numbers afresh from its own position, so a resumed run needs no memory
+of them to continue exactly as an unbroken one would.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from course_lib import weights
+from course_lib.devices import pick_device
+from course_lib.errors import CourseError
+from course_lib.training.batches import Batch, Batches, shuffled_rows
+from course_lib.training.optimizers import Schedule
+from course_lib.training.step import Graphed, Step
+
+ROUND = 25  # steps
+SAVE_SECONDS = 30.0
+VALIDATIONS = 10  # in a run, at most
+
+
+class TrainingDiverged(CourseError):
+    """The loss or the weights stopped being finite."""
+
+
+@dataclass
+class History:
+    """The learning curve."""
+
+    losses: list[float] = field(default_factory=list, repr=False)  # one for each step
+    scores: dict[int, float] = field(default_factory=dict)  # validation, by steps taken
+    seconds: float = 0.0
+
+
+def _snapshot(step: Step, history: History, card: weights.Card, settings: Any) -> weights.Saved:
+    tensors = step.state() | {"losses": torch.tensor(history.losses)}
+    progress = {"settings": settings, "scores": dict(history.scores), "seconds": history.seconds}
+    return weights.Saved(weights.architecture_of(step.model), card, tensors, progress)
+
+
+def _resume(step: Step, saved: weights.Saved) -> History:
+    tensors, progress = dict(saved.tensors), saved.training or {}
+    losses = tensors.pop("losses").tolist()
+    step.restore(tensors)
+    scores = {int(done): score for done, score in progress["scores"].items()}
+    return History(losses, scores, progress["seconds"])
+
+
+def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) -> None:
+    before = (saved.training or {}).get("settings", {})
+    changed = [key for key in settings if before.get(key) != settings[key]]
+    if changed:
+        raise CourseError(
+            f"{path.parent} holds a run with different settings ({', '.join(changed)}). Repeat "
+            "that run's settings to resume it, or choose another folder."
+        )
+
+
+def train(
+    model: nn.Module,
+    batches: Batches,
+    prepare: Callable[[Batch], tuple[Tensor, ...]],
+    loss: Callable[..., Tensor],
+    schedule: Schedule,
+    *,
+    validate: Callable[[], float] | None = None,
+    folder: str | Path | None = None,
+    settings: dict[str, Any] | None = None,
+    card: weights.Card | None = None,
+    device: str | torch.device = "auto",
+    compile: bool = False,
+    progress: bool = True,
+) -> History:
+    """Train `model` in place to lower `loss(*prepare(batch))`, and leave it in evaluation mode.
+
+    With a `folder`, a checkpoint is kept there and the same call resumes from it. `settings` are
+    whatever else must be unchanged for that to make sense. `prepare` and `loss` must not read
+    values back from the device, because on CUDA they are recorded once and replayed.
+    """
+    device = pick_device(device)
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if compile:
+        model.compile(dynamic=False)
+    step = Step(model, prepare, loss, schedule, device)
+    card, history = card or weights.Card(), History()
+    about = {"model": weights.architecture_of(model), "samples": len(batches)}
+    settings = json.loads(json.dumps(asdict(schedule) | about | (settings or {})))
+    checkpoint = Path(folder) / weights.CHECKPOINT_FILE if folder else None
+    if checkpoint and checkpoint.exists():
+        saved = weights.read(checkpoint)
+        _check_same_run(checkpoint, saved, settings)
+        history = _resume(step, saved)
+    good, saved_at = _snapshot(step, history, card, settings), time.monotonic()
+
+    first = len(history.losses)
+    rows = shuffled_rows(len(batches), schedule.batch_size, schedule.steps, schedule.seed)
+    feed = batches.fetch(rows[first:], device)
+    run = Graphed(step) if device.type == "cuda" else step
+    validate_every = ROUND * -(-schedule.steps // (ROUND * VALIDATIONS))
+    bar = tqdm(desc="Training", total=schedule.steps, initial=first, disable=not progress)
+    with bar, torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        for start in range(first, schedule.steps, ROUND):
+            began, losses = time.monotonic(), []
+            torch.manual_seed(schedule.seed * 2_654_435_761 + start)
+            model.train()
+            for index, batch in enumerate(islice(feed, ROUND), start):
+                step.rate.fill_(schedule.rate_at(index))
+                losses.append(run(batch))
+                bar.update()
+            model.eval()
+            recent = torch.stack(losses).cpu()
+            done = start + len(recent)
+            history.losses += recent.tolist()
+            history.seconds += time.monotonic() - began
+            last, healthy = done == schedule.steps, bool(recent.isfinite().all())
+            if healthy and validate and (last or done % validate_every == 0):
+                history.scores[done] = validate()
+            if healthy and (last or time.monotonic() - saved_at >= SAVE_SECONDS):
+                latest, saved_at = _snapshot(step, history, card, settings), time.monotonic()
+                healthy = all(tensor.isfinite().all() for tensor in latest.tensors.values())
+                good = latest if healthy else good
+                if checkpoint:
+                    weights.write(checkpoint, good)
+            if not healthy:
+                kept = len(_resume(step, good).losses)
+                raise TrainingDiverged(
+                    f"The loss or the weights became NaN or infinite by step {done}. The model is "
+                    f"back at step {kept}, and no later checkpoint was saved. Try a lower rate "
+                    f"than {schedule.rate:g}, and check the data for NaNs."
+                )
+            score = {"validation": [*history.scores.values()][-1]} if history.scores else {}
+            bar.set_postfix(loss=float(recent.mean()), refresh=False, **score)  # type: ignore[arg-type]
+    model.eval()
+    return history
