@@ -17,7 +17,9 @@ def pick_device(name: str | torch.device = "auto") -> torch.device:
         return torch.device(present[0])
     kind, _, index = str(name).partition(":")
     if kind not in present or (index and not index.isdigit()):
-        raise CourseError(f"There is no device {str(name)!r} here. Use: auto, {', '.join(present)}.")
+        raise CourseError(
+            f"There is no device {str(name)!r} here. Use: auto, {', '.join(present)}."
+        )
     return torch.device(name)
 
 

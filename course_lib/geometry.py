@@ -181,8 +181,8 @@ def swap_sides(values: Tensor, skeleton: Skeleton, dim: int) -> Tensor:
 
 def as_seen_by_observer(xy: Tensor, skeleton: Skeleton) -> Tensor:
     """Rename the sides of poses [..., K, 2] that face away, as observer-centric datasets do."""
-    names = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
-    left, right, left_hip, right_hip = xy[..., skeleton.indices(names), :].unbind(-2)
-    across, down = left - right, left_hip + right_hip - left - right
+    left, right = (xy[..., skeleton.index(f"{side}_shoulder"), :] for side in ("left", "right"))
+    hips = ["pelvis"] if "pelvis" in skeleton.joints else ["left_hip", "right_hip"]
+    across, down = left - right, xy[..., skeleton.indices(hips), :].mean(-2) - (left + right) / 2
     faces_away = across[..., 0] * down[..., 1] < across[..., 1] * down[..., 0]
     return torch.where(faces_away[..., None, None], swap_sides(xy, skeleton, -2), xy)

@@ -32,7 +32,9 @@ RECIPES = {
     "quick": Recipe(Schedule(steps=400, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
     "course": Recipe(
         Schedule(steps=10_000, batch_size=64, rate=3e-3, weight_decay=0.05),
-        replace(_GENTLE, zoom=0.15, degrees=25, rotated=0.6, lighting=0.25, covered=0.3, careless=0.15),
+        replace(
+            _GENTLE, zoom=0.15, degrees=25, rotated=0.6, lighting=0.25, covered=0.3, careless=0.15
+        ),
     ),
     "paper": Recipe(
         Schedule(370_000, 6, "rmsprop", 2.5e-4, weight_decay=0, warmup=0, decay="drop", final=0.2),

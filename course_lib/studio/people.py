@@ -147,7 +147,9 @@ class _Body:
                 across=self.frame[hand][..., 2],
                 depth=0.55,
             ),
-            cone(self.at(hand, -10 * x, 0, 20), self.at(hand, 35 * x, -15, 52), (16, 11), self.skin),
+            cone(
+                self.at(hand, -10 * x, 0, 20), self.at(hand, 35 * x, -15, 52), (16, 11), self.skin
+            ),
             cone(sock_top, heel, (40 * self.girth, 42), self.sock[:, None].expand(-1, 3)),
             cone(heel, toes, (48, 40), self.shoes, across=self.frame[foot][..., 0], depth=0.85),
         ]

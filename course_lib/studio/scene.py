@@ -75,7 +75,9 @@ def _occluder(dice: Dice, joints: Tensor, eye: Tensor) -> Shapes:
     """A bar or a lump on the line from the camera to a random joint, where it first was."""
     target = joints[torch.arange(dice.count), dice.index(joints.shape[1])]
     centre = target.lerp(eye, 0.25)
-    half = F.normalize(dice.normal(3) * torch.tensor([1, 1, 0.1]), dim=-1) * dice.uniform(20, 450, 1)
+    half = F.normalize(dice.normal(3) * torch.tensor([1, 1, 0.1]), dim=-1) * dice.uniform(
+        20, 450, 1
+    )
     radius = dice.uniform(50, 130)
     return cone(centre - half, centre + half, (radius, radius), dice.colour((0, 0.8), (0.2, 0.95)))
 
@@ -89,7 +91,9 @@ def _frame(dice: Dice, xy: Tensor, shoot: Shoot, clip: bool) -> Tensor:
         centre = F.avg_pool1d(F.pad(centre.T, (7, 7), "replicate"), 15, 1).T
         side = side.amax().expand_as(side)
     close_up = dice.chance(shoot.truncation, 1) * dice.uniform(0.35, 0.55, 1)
-    centre = centre - close_up * side * torch.tensor([0, 0.55]) + side * dice.uniform(-0.04, 0.04, 2)
+    centre = (
+        centre - close_up * side * torch.tensor([0, 0.55]) + side * dice.uniform(-0.04, 0.04, 2)
+    )
     side = side * dice.uniform(1.2, 1.42, 1) * (1 - close_up)
     return geometry.crop_matrix(torch.cat([centre, side * aspect], -1), shoot.size)
 

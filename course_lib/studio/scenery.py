@@ -31,12 +31,19 @@ class Backdrop:
 def draw_backdrop(dice: Dice) -> Backdrop:
     """A random place: a floor, a row of blocks along the horizon, and a sky or a far wall."""
     ground = dice.pick(_FLOORS) * dice.uniform(0.75, 1.15, 1) + 0.03 * dice.normal(3)
-    floor = ground[..., None, None] * (1 + dice.uniform(0.02, 0.1, 1, 1, 1) * dice.normal(1, 32, 32))
+    floor = ground[..., None, None] * (
+        1 + dice.uniform(0.02, 0.1, 1, 1, 1) * dice.normal(1, 32, 32)
+    )
     blocks = dice.colour((0, 0.55), (0.25, 0.95), 24).mT.lerp(dice.uniform(0.2, 0.9, 1, 1), 0.3)
     heights = dice.uniform(0, 1, 1, 24) * dice.pick([0.03, 0.1, 0.25, 0.8])[:, None, None]
-    blue, wall = dice.colour((0.2, 0.6), (0.8, 1), hue=(0.54, 0.62)), dice.colour((0, 0.3), (0.3, 1))
+    blue, wall = (
+        dice.colour((0.2, 0.6), (0.8, 1), hue=(0.54, 0.62)),
+        dice.colour((0, 0.3), (0.3, 1)),
+    )
     clouds = (0.15 + 0.2 * dice.normal(1, 8, 8)).clamp(0, 1)
-    sky = torch.where(dice.chance(0.65, 1), blue, wall)[..., None, None].lerp(torch.ones(()), clouds)
+    sky = torch.where(dice.chance(0.65, 1), blue, wall)[..., None, None].lerp(
+        torch.ones(()), clouds
+    )
     lines = torch.stack([dice.uniform(600, 2600), dice.chance(0.6) * dice.uniform(-0.3, 0.6)], -1)
     return Backdrop(floor, torch.cat([blocks, heights], 1)[:, :, None], sky, lines)
 

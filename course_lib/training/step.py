@@ -99,7 +99,9 @@ class Graphed:
             self.batch = {key: value.clone() for key, value in batch.items()}
             self.step.model.zero_grad()
             # Only this thread is recorded: a loader's may be pinning memory meanwhile.
-            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(
+                self.graph, stream=self.stream, capture_error_mode="thread_local"
+            ):
                 self.loss = self.step(self.batch)
         for key, value in batch.items():
             self.batch[key].copy_(value)

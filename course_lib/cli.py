@@ -1,0 +1,181 @@
+"""The `pose-course` command. Each subcommand is one call into the library.
+
+Imports are inside the commands, so that `--help` does not wait for PyTorch.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from course_lib.errors import CourseError
+
+app = typer.Typer(
+    help="Pose Course: predict, train and evaluate pose estimators.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+data_app = typer.Typer(help="List and download real datasets.", no_args_is_help=True)
+app.add_typer(data_app, name="data")
+
+MODEL_HELP = "A shipped model's name, a weights file, or a training run's folder."
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Limit = Annotated[int | None, Option(help="Use only the first so many people of each dataset.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _parse_box(text: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, text.strip(" ()[]").replace(",", " ").split())
+    except ValueError:
+        raise CourseError(f"--box needs four numbers, X,Y,W,H, not {text!r}.") from None
+    return x, y, width, height
+
+
+@app.command()
+def predict(
+    paths: Annotated[list[Path], Argument(help="Images, videos and folders.")],
+    model: Annotated[str, Option(help=MODEL_HELP)] = "hourglass",
+    box: Annotated[
+        str | None, Option(metavar="X,Y,W,H", help="The person's left, top, width and height.")
+    ] = None,
+    json_file: Annotated[Path | None, Option("--json", help="Write the poses here.")] = None,
+    draw: Annotated[Path | None, Option(help="Write drawings to this folder.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Find the main person's pose in pictures. Prints JSON unless --json or --draw is given."""
+    corner = None if box is None else _parse_box(box)
+    from course_lib import inference
+
+    result = inference.predict(
+        *paths, model=model, box=corner, json_file=json_file, draw=draw, device=device
+    )
+    if written := [str(path) for path in (json_file, draw) if path]:
+        found = sum(record["xy"] is not None for record in result.records)
+        print(f"Found somebody in {found} of {len(result.records)}. Wrote {' and '.join(written)}")
+    else:
+        print(result.to_json(), end="")
+    if result.failures:
+        raise CourseError("\n".join(result.failures))
+
+
+@app.command()
+def train(
+    model: Annotated[str, Argument(help="The kind of model: hourglass.")],
+    size: Annotated[str, Option(help="quick, course or paper.")] = "quick",
+    dataset: Annotated[str, Option(help="A name, or a mixture such as lsp:3+studio.")] = "studio",
+    out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
+    init: Annotated[str | None, Option(help="Start from these weights.")] = None,
+    input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
+    steps: int | None = None,
+    batch_size: int | None = None,
+    rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
+    final: Annotated[float | None, Option(help="The last rate, as a share of the peak.")] = None,
+    seed: int | None = None,
+    limit: Limit = None,
+    device: Device = "auto",
+    compile: Annotated[
+        bool, Option(help="Use torch.compile, which pays on long GPU runs.")
+    ] = False,
+) -> None:
+    """Train a model by its size's recipe. Run the same command again to resume."""
+    from course_lib.experiments.recipes import train_model
+    from course_lib.viz import learning_curve
+
+    folder, history = train_model(
+        *(model, size, dataset, out),
+        init=init,
+        input_size=input_size,
+        limit=limit,
+        device=device,
+        compile=compile,
+        steps=steps,
+        batch_size=batch_size,
+        rate=rate,
+        final=final,
+        seed=seed,
+    )
+    learning_curve(history).savefig(folder / "curve.png")
+    print(f"Trained for {len(history.losses)} steps. The model and its curve are in {folder}")
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str, Argument(help=MODEL_HELP)],
+    dataset: str = "studio",
+    split: Annotated[str | None, Option(help="[default: test, or val if it has none]")] = None,
+    limit: Limit = None,
+    flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on a dataset."""
+    from course_lib import inference
+
+    report = inference.evaluate(model, dataset, split, limit=limit, flip=flip, device=device)
+    print(json.dumps(vars(report), indent=2) if as_json else report)
+
+
+@data_app.command("list")
+def list_data() -> None:
+    """Show each dataset, and whether it is on this machine."""
+    from course_lib.datasets.catalog import CATALOG, is_present
+    from course_lib.files import data_home
+
+    print(f"Datasets in {data_home()}")
+    for name, info in CATALOG.items():
+        state = "present" if is_present(name) else "missing"
+        print(f"{name:8}{state:9}{', '.join(info.splits):18}{info.title}")
+
+
+@data_app.command("get")
+def get_data(
+    name: str,
+    url: Annotated[list[str] | None, Option(help="Your own mirror; once for each archive.")] = None,
+) -> None:
+    """Download a dataset. Its terms are its owners', not the course's."""
+    from course_lib.datasets.catalog import describe
+    from course_lib.datasets.download import download
+
+    print(describe(name).terms)
+    if describe(name).read:
+        print(f"Downloaded to {download(name, url or ())}")
+
+
+@app.command()
+def bench(device: Device = "auto", as_json: AsJson = False) -> None:
+    """Time rendering, loading, metrics, training and prediction on this machine."""
+    from course_lib.experiments.benchmarks import run_benchmarks
+
+    results = {}
+    for name, value in run_benchmarks(device):
+        results[name] = value
+        if not as_json:
+            print(f"{name:60}{value:12,.1f}", flush=True)
+    if as_json:
+        print(json.dumps(results, indent=2))
+
+
+@app.command()
+def notebooks(
+    names: Annotated[list[str] | None, Argument(help="Lesson numbers. [default: all]")] = None,
+    run: Annotated[bool, Option(help="Execute the lessons, and not only sync them.")] = True,
+    force: Annotated[bool, Option(help="Overwrite edits to generated cells and files.")] = False,
+) -> None:
+    """For authors: sync lessons with the library, run and clean them, and make the exercises."""
+    from course_lib.teaching.build import build_lessons
+
+    for line in build_lessons(names or (), run=run, force=force):
+        print(line, flush=True)
+
+
+def main() -> None:
+    try:
+        app()
+    except (CourseError, OSError) as error:
+        sys.exit(f"Error: {error}")

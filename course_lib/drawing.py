@@ -1,0 +1,35 @@
+"""Paint a skeleton on a picture. In the whole course, right is orange and left is blue."""
+
+from PIL import Image, ImageDraw
+from torch import Tensor
+
+from course_lib.images import from_pillow, to_pillow
+from course_lib.skeletons import Skeleton
+
+RIGHT, LEFT, MIDDLE = "#ff8c1a", "#1e9bff", "#b9e769"
+
+
+def colour_of(*joints: str) -> str:
+    """The colour of a joint, or of the bone between two."""
+    sides = {joint.partition("_")[0] for joint in joints} & {"left", "right"}
+    return RIGHT if sides == {"right"} else LEFT if sides == {"left"} else MIDDLE
+
+
+def paint_pose(image: Tensor, xy: Tensor, shown: Tensor, skeleton: Skeleton) -> Tensor:
+    """A copy of a uint8 image [3, H, W] with the joints xy [K, 2] drawn where `shown` [K]."""
+    if not shown.any():
+        return image
+    picture = to_pillow(image)
+    span = float((xy[shown].amax(0) - xy[shown].amin(0)).max())
+    fine = 3 if max(picture.size) < 1000 else 1  # Pillow's lines are jagged unless drawn large
+    width = round(fine * max(1.5, span / 70))
+    rows = zip(skeleton.joints, ((xy + 0.5) * fine - 0.5).tolist(), shown, strict=True)
+    points = {joint: (x, y) for joint, (x, y), show in rows if show}
+    layer = Image.new("RGBA", (picture.width * fine, picture.height * fine))
+    pen = ImageDraw.Draw(layer)
+    for a, b in skeleton.bones:
+        if a in points and b in points:
+            pen.line([points[a], points[b]], colour_of(a, b), width)
+    for joint, point in points.items():
+        pen.circle(point, 1.15 * width, "white", colour_of(joint), max(1, width // 2))
+    return from_pillow(Image.alpha_composite(picture.convert("RGBA"), layer.reduce(fine)))

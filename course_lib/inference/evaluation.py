@@ -1,0 +1,95 @@
+"""Score a model on a dataset, by that dataset's protocol."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from course_lib import datasets, geometry, metrics
+from course_lib.datasets import PoseDataset
+from course_lib.datasets.catalog import describe
+from course_lib.inference.predictor import Predictor, in_batches
+from course_lib.skeletons import LIMB_JOINTS, LIMBS, Skeleton, convert
+
+PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    scores: dict[str, float]  # percentages; the first is the headline
+
+    def __str__(self) -> str:
+        width = max(map(len, self.scores))
+        rows = (f"{name:<{width}}  {value:5.1f}" for name, value in self.scores.items())
+        return "\n".join([self.title, *rows])
+
+
+def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str, float]:
+    """Every metric that `data` allows, for poses [N, K, 2], on the joints that both have."""
+    own, truth = data.skeleton, data.labels["xy"]
+    torso = metrics.torso_size(truth, data.labels["labelled"], own)
+    shared = [joint for joint in own.joints if joint in skeleton.joints]
+    labelled = data.labels["labelled"] & torch.tensor([joint in shared for joint in own.joints])
+    predicted = convert(predicted, skeleton, own)
+    limb_joints = [joint for joint in shared if joint in LIMB_JOINTS] or shared
+    scores = {}
+    if "head_box" in data.labels:
+        scored = own.indices(joint for joint in shared if joint not in ("pelvis", "thorax"))
+        rates = metrics.pckh(predicted, truth, labelled, data.labels["head_box"]).per_column()
+        scores[f"PCKh@0.5 ({len(scored)} joints)"] = float(rates[scored].nanmean())
+    if "area" in data.labels:
+        sigmas = metrics.coco_sigmas(own)
+        similarity = metrics.oks(predicted, truth, labelled, data.labels["area"], sigmas)
+        scores[f"Mean OKS ({len(shared)} joints)"] = 100 * float(similarity.nanmean())
+    tally = metrics.pck(predicted, truth, labelled, torso)
+    for joints in (limb_joints, shared):
+        scores[f"PCK@0.2 ({len(joints)} joints)"] = tally.percent(own.indices(joints))
+    for part in dict.fromkeys(map(metrics.part_name, shared)):
+        sides = own.indices(joint for joint in shared if metrics.part_name(joint) == part)
+        scores[f"PCK@0.2 {part}"] = tally.percent(sides)
+    limbs = [limb for limb in LIMBS if set(limb) <= set(shared)]
+    for kind in ("strict", "loose") if limbs else ():
+        parts = metrics.pcp(predicted, truth, labelled, own, limbs, strict=kind == "strict")
+        scores[f"PCP {kind} ({len(limbs)} limbs)"] = parts.percent()
+    for alpha in PDJ_THRESHOLDS:
+        detected = metrics.pck(predicted, truth, labelled, torso, alpha)
+        scores[f"PDJ@{alpha} ({len(limb_joints)} joints)"] = detected.percent(
+            own.indices(limb_joints)
+        )
+    return scores
+
+
+def evaluate(
+    model: str | Path | nn.Module = "hourglass",
+    dataset: str = "studio",
+    split: str | None = None,
+    *,
+    limit: int | None = None,
+    flip: bool = True,
+    device: str = "auto",
+    progress: bool = True,
+) -> Report:
+    """Score a model, by default on the dataset's test split.
+
+    Unless the protocol gives a box, the model gets the whole picture and must find the person. Its
+    best guess is scored even where it is unsure that anybody is there.
+    """
+    info, predictor = describe(dataset), Predictor(model, device, flip)
+    data = datasets.load(dataset, split or info.splits[-1], limit)
+    poses = []
+    hidden = None if progress else True  # None hides it unless there is a terminal
+    for batch in in_batches(tqdm(data, "Evaluating", leave=False, disable=hidden, delay=1)):
+        images, boxes = [s.image for s in batch], torch.stack([s.box for s in batch])
+        poses += predictor.in_boxes(images, boxes) if info.gives_box else predictor.batch(images)
+    predicted = torch.stack([pose.xy for pose in poses])
+    if info.observer_centric:
+        predicted = geometry.as_seen_by_observer(predicted, predictor.skeleton)
+    scores = score(predicted, predictor.skeleton, data)
+    if not info.gives_box:
+        scores["Somebody found"] = 100 * sum(pose.found for pose in poses) / len(poses)
+    kind = "real" if info.read else "synthetic"
+    given = "the dataset's boxes" if info.gives_box else "no box"
+    return Report(f"{data.name}: {len(data)} {kind} people, {given}, in percent", scores)

@@ -1,0 +1,129 @@
+"""Run a model on whole pictures: find the person, crop, locate the joints, and map them back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from course_lib import geometry
+from course_lib.devices import pick_device
+from course_lib.errors import CourseError
+from course_lib.inference import finder
+from course_lib.skeletons import Skeleton
+from course_lib.weights import load_model
+
+BATCH = 8
+BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
+FINDER = "hourglass"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The best guess at one person. If not `found`, there is probably nobody there."""
+
+    skeleton: Skeleton
+    xy: Tensor  # [K, 2] pixels of the picture
+    score: Tensor  # [K] from 0 to 1
+    box: Tensor  # [4] the crop that the model saw
+    found: bool = True
+
+
+def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    """Lists of `size` items, and then the rest."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+@torch.no_grad()
+def look(
+    model: Any, images: Sequence[Tensor], boxes: Tensor, flip: bool = True
+) -> tuple[Tensor, Tensor]:
+    """Joints [N, K, 2], in the images' pixels, and scores [N, K] from one box [N, 4] in each."""
+    size, device = (model.config.input_size,) * 2, next(model.parameters()).device
+    results = []
+    for batch in in_batches(zip(images, boxes, strict=True)):
+        crops = torch.cat([geometry.crop(image, box[None], size) for image, box in batch])
+        results.append(model.locate(crops.to(device, memory_format=torch.channels_last), flip=flip))
+    xy, scores = (torch.cat(column).cpu() for column in zip(*results, strict=True))
+    return geometry.transform(xy, geometry.invert(geometry.crop_matrix(boxes, size))), scores
+
+
+class Predictor:
+    """A model, given by name, by path or as a network, that is ready for whole pictures."""
+
+    def __init__(
+        self,
+        model: str | Path | nn.Module = "hourglass",
+        device: str | torch.device = "auto",
+        flip: bool = True,
+    ) -> None:
+        self.device, self.flip, self._is_finder = pick_device(device), flip, model == FINDER
+        self.model = self._ready(model if isinstance(model, nn.Module) else load_model(model))
+        self.skeleton: Skeleton = self.model.config.skeleton
+
+    def _ready(self, model: Any) -> Any:
+        return model.eval().to(self.device, memory_format=torch.channels_last)
+
+    @cached_property
+    def _finder(self) -> finder.Look:
+        model = self.model if self._is_finder else self._ready(load_model(FINDER))
+        return partial(look, model, flip=False)
+
+    def __call__(self, image: Tensor, box: Tensor | None = None) -> Pose:
+        """The main person in a uint8 image [3, H, W], or the one in a tight box [4]."""
+        return self.batch([image], box)[0]
+
+    def batch(
+        self, images: Sequence[Tensor], box: Tensor | None = None, near: Tensor | None = None
+    ) -> list[Pose]:
+        """The same for several images, which may differ in size. `near` [4] is where to start."""
+        for image in images:
+            check_input(image, box)
+        if box is not None:
+            return self.in_boxes(
+                images, geometry.square_box(box, BOX_MARGIN).expand(len(images), 4)
+            )
+        findings = finder.find_subjects(self._finder, images, near)
+        poses = self.in_boxes(images, torch.stack([finding.box for finding in findings]))
+        return [
+            replace(pose, found=finding.confidence >= finder.PRESENT)
+            for pose, finding in zip(poses, findings, strict=True)
+        ]
+
+    def in_boxes(self, images: Sequence[Tensor], boxes: Tensor) -> list[Pose]:
+        """The pose in exactly these crops [N, 4], one for each image."""
+        xy, scores = look(self.model, images, boxes, self.flip)
+        return [Pose(self.skeleton, *row) for row in zip(xy, scores, boxes, strict=True)]
+
+    def follow(
+        self, frames: Iterable[Tensor], box: Tensor | None = None
+    ) -> Iterator[tuple[Tensor, Pose]]:
+        """Each frame of a video with its pose, staying with the same person while they are seen."""
+        near = None
+        for batch in in_batches(frames):
+            if near is None and box is None:
+                first = self(batch[0])
+                near = first.box if first.found else None
+            poses = self.batch(batch, box, near)
+            near = poses[-1].box if poses[-1].found else None
+            yield from zip(batch, poses, strict=True)
+
+
+def check_input(image: Tensor, box: Tensor | None, name: str = "the picture") -> None:
+    """Refuse an image of the wrong type, or a box that is empty or misses it."""
+    if not isinstance(image, Tensor) or image.dtype != torch.uint8 or image.shape[:-2] != (3,):
+        raise CourseError("An image must be a uint8 tensor [3, H, W], as `read_image` gives.")
+    if box is None:
+        return
+    if box.shape != (4,) or not box.isfinite().all() or box[2:].min() <= 0:
+        raise CourseError("A box needs four numbers, and a positive width and height.")
+    whole = geometry.image_box(geometry.size_of(image))
+    if ((box[:2] - whole[:2]).abs() >= (box[2:] + whole[2:]) / 2).any():
+        raise CourseError(f"The box lies outside {name}, which is {whole[2]:.0f}×{whole[3]:.0f}.")

@@ -1,0 +1,1 @@
+"""Solutions and hidden cases of the exercises for credit. Keep this folder from students."""
