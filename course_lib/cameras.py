@@ -27,10 +27,3 @@ def world_to_camera(xyz: Tensor, rotation: Tensor, eye: Tensor) -> Tensor:
 def project(xyz: Tensor, intrinsics: Tensor) -> Tensor:
     """Camera-frame points [..., K, 3] to pixels [..., K, 2], through intrinsics [..., 3, 3]."""
     return geometry.transform(xyz[..., :2] / xyz[..., 2:], intrinsics)
-
-
-def viewing_rays(xy: Tensor, intrinsics: Tensor) -> Tensor:
-    """The unit direction [..., K, 3], in the camera frame, that each pixel [..., K, 2] looks in."""
-    on_plane = geometry.transform(xy, geometry.invert(intrinsics))
-    rays = F.pad(on_plane, (0, 1), value=1.0)
-    return rays * rays.square().sum(-1, keepdim=True).rsqrt()

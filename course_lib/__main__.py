@@ -1,0 +1,5 @@
+"""`python -m course_lib` is `pose-course`."""
+
+from course_lib.cli import main
+
+main()

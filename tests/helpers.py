@@ -1,0 +1,30 @@
+from dataclasses import replace
+
+import torch
+
+from course_lib import geometry
+from course_lib.models.hourglass import StackedHourglass, hourglass_config
+
+
+def close(actual, expected, tolerance=1e-3):
+    actual, expected = (torch.as_tensor(value).float() for value in (actual, expected))
+    torch.testing.assert_close(actual, expected, atol=tolerance, rtol=0)
+
+
+def blobs(xy, size, sigma=2.0):
+    """One channel [K, H, W] for each point, with a Gaussian painted on it."""
+    distance = geometry.pixel_grid(size) - xy[:, None, None]
+    return torch.exp(-distance.square().sum(-1) / (2 * sigma**2))
+
+
+def centroids(images):
+    """The centre of mass [..., 2] of each channel [..., H, W]."""
+    grid = geometry.pixel_grid(geometry.size_of(images))
+    weights = images.float()[..., None]
+    return (weights * grid).sum((-3, -2)) / weights.sum((-3, -2))
+
+
+def tiny_model(seed=0, **changes):
+    torch.manual_seed(seed)
+    config = hourglass_config("quick", channels=16, input_size=32, depth=1)
+    return StackedHourglass(replace(config, **changes))

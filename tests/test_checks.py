@@ -1,0 +1,134 @@
+"""Each check accepts the solution, and rejects the stub and typical wrong answers."""
+
+import inspect
+
+import pytest
+import torch
+
+from course_lib import geometry
+from course_lib.errors import CourseError
+from course_lib.teaching import check
+from course_lib.teaching.cells import blank
+from course_lib.teaching.checks import all_exercises, judge
+
+#: For each exercise: a piece of the solution, what a student might write instead, and the advice.
+SLIPS = {
+    "normalize": [
+        ("/ size", "/ size + 0.5", "spans 0 to 1"),
+        ("/ size", "/ size.flip(-1)", "exchanged"),
+        ("None, ", "", "joint axis"),
+    ],
+    "transform": [(".mT", "", "wrong way"), (" + matrix[..., None, :2, 2]", "", "shift")],
+    "mirror_joints": [
+        ("width - 1 -", "width -", "1 too large"),
+        ("swap_sides(mirrored, skeleton, -2)", "mirrored", "kept their names"),
+        ("swap_sides(mask, skeleton, -1)", "mask", "mask has to change"),
+    ],
+    "pck": [
+        ("<=", "<", "use <="),
+        (" & (yardstick > 0)[:, None]", "", "positive yardstick"),
+        ("yardstick[:, None]", "yardstick", "joint axis"),
+    ],
+    "pcp": [
+        ("amax(-1)", "mean(-1)", "worse end"),
+        (".all(-1)", ".any(-1)", "both of its ends"),
+        ("errors(truth[:, ends[:, 0]], truth", "errors(predicted[:, ends[:, 0]], predicted", ""),
+    ],
+    "encode": [
+        ("(2 * sigma**2)", "sigma**2", "too narrow"),
+        ("sigma**2", "sigma", "squared"),
+        ("    x = torch", "    xy = xy.round()\n    x = torch", "rounded"),
+    ],
+    "find_peaks": [
+        ("index % width, index // width", "index // width, index % width", "row, column"),
+        ("shape[-1]", "shape[-2]", "by the height"),
+    ],
+    "parabola_offset": [
+        (".log()", "", "logs first"),
+        ("(c - a)", "(a - c)", "sign"),
+        (".clamp(min=1e-6)", "", "Clamp"),
+    ],
+    "Hourglass": [("self.keep(x) + ", "", "detail is lost"), ("max_pool", "avg_pool", "average")],
+    "mirror_heatmaps": [(".flip(-1)", "", "not mirrored"), ("flip(-1)", "flip(-2)", "upside down")],
+    "frame_person": [
+        ("torch.maximum", "torch.minimum", "shrunk"),
+        ("(low + high) / 2", "xy.mean(-2)", "mean"),
+    ],
+    "runner_up": [
+        ("rival_height / height", "rival_height", "Divide"),
+        ("<= radius", "== 0", "shoulder"),
+    ],
+}
+
+
+def solution(name):
+    return all_exercises()[name].reference or hidden(name).reference
+
+
+def hidden(name):
+    pytest.importorskip("instructor", reason="the students' copy has no instructor folder")
+    from instructor import lesson01, lesson04
+
+    return next(lesson.HIDDEN for lesson in (lesson01, lesson04) if lesson.HIDDEN.name == name)
+
+
+def rewritten(name, change):
+    """The solution, defined again from changed source, as in a student's cell."""
+    original = solution(name)
+    scope = dict(vars(inspect.getmodule(original)))
+    exec(change(inspect.getsource(original)), scope)
+    return scope[name]
+
+
+def stub(name):
+    return rewritten(name, lambda s: blank(s, "Hourglass.forward" if name == "Hourglass" else name))
+
+
+@pytest.mark.parametrize("name", all_exercises())
+def test_the_solution_passes_and_the_stub_does_not(name):
+    exercise = all_exercises()[name]
+    assert {judge(exercise, solution(name), seed).status for seed in range(30)} == {"passed"}
+    assert judge(exercise, stub(name)).status == "unsolved"
+    assert len(SLIPS[name]) >= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "advice"), [(n, *s) for n in SLIPS for s in SLIPS[n]]
+)
+def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
+    verdict = judge(all_exercises()[name], rewritten(name, lambda s: s.replace(old, new)), 0)
+    assert verdict.status == "wrong" and advice in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("frame_person", "torch.maximum(span[..., 1], span[..., 0] / aspect)", "span[..., 1]"),
+        ("runner_up", "-torch.inf", "0"),
+    ],
+)
+def test_hidden_cases_catch_what_the_public_ones_let_through(name, old, new):
+    shortcut = rewritten(name, lambda source: source.replace(old, new))
+    assert judge(all_exercises()[name], shortcut).status == "passed"
+    assert judge(hidden(name), shortcut).status == "wrong"
+    assert {judge(hidden(name), solution(name), seed).status for seed in range(10)} == {"passed"}
+
+
+def test_what_the_lesson_goes_on_with(capsys):
+    wrong = rewritten("normalize", lambda source: source.replace("/ size", "/ size + 0.5"))
+    state = torch.get_rng_state()
+    assert check(wrong) is wrong and torch.equal(torch.get_rng_state(), state)
+    assert "yours  [1, 2]: 0.75, 0.25\n  target [1, 2]: 0.25, -0.25" in capsys.readouterr().out
+    fallback = check(stub("normalize"))
+    assert fallback is geometry.normalize and "not solved yet" in capsys.readouterr().out
+    check(fallback)
+    assert "✓" not in capsys.readouterr().out  # checking twice must not look like a pass
+    with pytest.raises(CourseError, match="no exercise 'print'"):
+        check(print)
+
+
+def test_a_wrong_heatmap_is_drawn_beside_the_target(monkeypatch):
+    figures = []
+    monkeypatch.setattr("course_lib.teaching.checks.show", figures.append)
+    check(rewritten("encode", lambda source: source.replace("(2 * sigma**2)", "sigma**2")))
+    assert [ax.get_title() for ax in figures[0].axes] == ["yours", "target"]

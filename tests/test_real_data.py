@@ -1,0 +1,150 @@
+"""Known answers and headline figures, on real files. See docs/testing.md for what they need."""
+
+import json
+import shutil
+
+import h5py
+import pytest
+import torch
+from scipy.io import loadmat
+
+from course_lib import datasets, geometry, metrics, mocap, weights
+from course_lib.datasets import buffy
+from course_lib.images import read_image
+from course_lib.inference import Predictor, evaluate, predict
+from course_lib.skeletons import BUFFY, FLIC, MPII
+from course_lib.studio import Shoot, film, motion, photograph
+from tests.helpers import close
+from tests.test_metrics import our_oks, pycocotools_oks
+
+pytestmark = pytest.mark.real_data
+
+
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("hg_s2_b1", [95.80, 94.57, 88.12, 83.31, 86.24, 80.88, 77.44, 86.76]),
+        ("hg_s8_b1", [96.79, 95.19, 90.08, 85.32, 87.48, 84.26, 80.73, 88.64]),
+    ],
+)
+def test_pckh_reproduces_the_published_figures(real, name, published):
+    file = loadmat(real("samples/mpii/eval/detections_our_format.mat"))
+    truth, heads = (torch.tensor(file[k]).permute(2, 0, 1) for k in ("pos_gt_src", "headboxes_src"))
+    predicted = torch.tensor(loadmat(real(f"samples/mpii/preds/bearpaw-{name}.mat"))["preds"])
+    head_box = geometry.box_around(heads, torch.ones(len(heads), 2, dtype=torch.bool))
+    labelled = torch.tensor(file["jnt_missing"].T == 0)
+    rates = metrics.pckh(predicted, truth, labelled, head_box).per_column()
+    parts = ["head_top", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"]
+    names = [metrics.part_name(joint) for joint in MPII.joints]
+    groups = [[part] for part in parts] + [[*parts, "neck"]]
+    close([rates[[n in group for n in names]].mean() for group in groups], published, 0.0051)
+
+
+def test_oks_equals_pycocotools(real):
+    people = json.loads(real("samples/coco_oks/example_coco_val.json").read_text())["annotations"]
+    guesses = json.loads(real("samples/coco_oks/example_coco_preds.json").read_text())
+    pairs = [(p, g) for p in people for g in guesses if p["image_id"] == g["image_id"]]
+    pairs = [pair for pair in pairs if pair[0]["num_keypoints"]]
+    ours = [our_oks(*pair) for pair in pairs]
+    assert max(ours) > 0.8
+    close(ours, [pycocotools_oks(*pair) for pair in pairs], 1e-5)
+
+
+def test_forward_kinematics_gives_the_known_answer(real):
+    rig = mocap.read_asf(real("cmu/all_asfamc/subjects/02/02.asf"))
+    clip = mocap.read_amc(real("samples/cmu_120fps/02_01.amc"), rig)
+    ends, _ = mocap.forward_kinematics(clip.root, clip.rotations, rig.offsets, rig.parents)
+    known = {
+        "root": (533.3, 966.4, -733.5),
+        "ltibia": (578.3, 229.4, -935.4),
+        "head": (520.6, 1578.0, -777.3),
+        "rradius": (330.2, 879.9, -744.1),
+    }
+    close(ends[100, [rig.names.index(bone) for bone in known]], list(known.values()), 0.06)
+
+
+@pytest.mark.parametrize(
+    ("folder", "clip"), [("cmu", "07_01"), ("hdm05", "HDM_mm_depositFloorR_019_120")]
+)
+def test_the_studio_is_driven_by_real_motion(real, folder, clip):
+    real(folder)
+    shoot = Shoot(size=(48, 48), mocap=(clip,))
+    xyz = torch.stack([sample.xyz for sample in film(40, 0, shoot)])
+    assert 3 < metrics.errors(xyz[1:], xyz[:-1]).mean() < 80
+    assert not torch.equal(next(photograph(1, 0, shoot)).xyz, next(photograph(1, 0)).xyz)
+
+
+def test_the_motion_model_can_be_fitted_again(real, tmp_path, monkeypatch):
+    real("cmu")
+    monkeypatch.setattr(motion, "TRAINING_SUBJECTS", ("07", "09"))
+    monkeypatch.setattr(motion, "KINDS", 4)
+    shipped = motion.motion_model()
+    motion.fit(tmp_path / "motion.safetensors")
+    monkeypatch.setattr(motion, "MODEL_FILE", tmp_path / "motion.safetensors")
+    refitted = motion.motion_model.__wrapped__()
+    assert refitted.parents == shipped.parents and refitted.means.shape[0] == 4
+    close(refitted.offsets, shipped.offsets, 60)
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "count"),
+    [
+        ("lsp", "train", 900),
+        ("lsp", "test", 1000),
+        ("lspet", "train", 10_000),
+        ("parse", "test", 205),
+    ],
+)
+def test_real_datasets_load_with_their_joints_in_their_pictures(real, name, split, count):
+    real(name)
+    data = datasets.load(name, split)
+    xy, labelled = data.labels["xy"], data.labels["labelled"]
+    inside = ((xy > -2) & (xy < data.spans[:, None, [2, 1]] + 1)).all(-1)
+    assert len(data) == count and inside[labelled].float().mean() > 0.99
+    assert data.labels["visible"].float().mean() > 0.8
+
+
+def test_real_coco_files_load_and_the_model_finds_their_people(real, home, monkeypatch):
+    shutil.copytree(real("samples/coco"), home / "coco/val2017")
+    (home / "coco/annotations").mkdir()
+    shutil.copy(
+        real("samples/coco/test_coco.json"), home / "coco/annotations/person_keypoints_val2017.json"
+    )
+    monkeypatch.setenv("COURSE_DATA", str(home))
+    assert evaluate(dataset="coco").scores["Mean OKS (12 joints)"] > 50
+
+
+def test_real_buffy_sticks_become_connected_arms(real):
+    numbers = torch.tensor(
+        [*map(float, real("samples/buffy/data/buffy_s5e2_sticks.txt").read_text().split())]
+    )
+    poses = torch.stack(
+        [buffy.joints_from_sticks(r[1:].view(6, 2, 2)) for r in numbers.view(-1, 25)]
+    )
+    joint = dict(zip(BUFFY.joints, poses.unbind(1), strict=True))
+    assert (joint["right_shoulder"][:, 0] < joint["left_shoulder"][:, 0]).float().mean() > 0.95
+    assert (joint["head_top"][:, 1] < joint["pelvis"][:, 1]).all()
+
+
+def test_flic_is_observer_centric_in_our_joint_order(real):
+    with h5py.File(real("samples/flic/annot/valid.h5")) as file:
+        xy, torso = torch.tensor(file["part"][:]), file["normalize"][:]
+    assert (geometry.as_seen_by_observer(xy, FLIC) == xy).all(-1).float().mean() > 0.99
+    close(metrics.torso_size(xy, torch.ones(xy.shape[:2], dtype=torch.bool), FLIC), torso, 0.01)
+
+
+def test_the_shipped_hourglass_meets_its_target_and_its_card(real):
+    real("lsp")
+    measured = evaluate("hourglass", "lsp").scores["PCK@0.2 (12 joints)"]
+    assert measured >= 78
+    close(measured, weights.read("hourglass").card.scores["lsp test PCK@0.2 (12 joints)"], 0.2)
+
+
+def test_most_pictures_without_people_give_nobody(real):
+    predictor, files = Predictor(), sorted(real("no-people").glob("*.jpg"))[1::2]
+    assert sum(predictor(read_image(file)).found for file in files) < 0.3 * len(files)
+
+
+def test_somebody_is_followed_through_a_real_video(real):
+    records = predict(real("samples/videos/golf.avi")).records
+    assert len(records) > 10 and all(record["xy"] for record in records)

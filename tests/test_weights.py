@@ -1,0 +1,59 @@
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from course_lib import weights
+from course_lib.errors import CourseError
+from course_lib.skeletons import Skeleton
+from tests.helpers import close, tiny_model
+
+
+def test_a_model_with_its_own_skeleton_and_card_round_trips(tmp_path):
+    dog = Skeleton("chien à moi", ("nose", "tail"), (("nose", "tail"),))
+    model, card = (
+        tiny_model(skeleton=dog).eval(),
+        weights.Card(["run"], {"dogs": "CC0"}, {"x": 1.5}),
+    )
+    model.stem[0][1].running_var.fill_(1e6)  # which float16 cannot hold
+    weights.save_model(model, tmp_path / "a.safetensors", card)
+    loaded, images = weights.load_model(tmp_path / "a.safetensors"), torch.rand(1, 3, 32, 32)
+    assert loaded.config == model.config and weights.read(tmp_path / "a.safetensors").card == card
+    assert loaded.stem[0][1].running_var[0] == 1e6
+    close(loaded(images), model(images), 0.01)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "a.safetensors"
+    weights.save_model(tiny_model(), path)
+    before = path.read_bytes()
+
+    def disk_full(_):
+        raise OSError("disk full")
+
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(OSError, match="disk full"):
+        weights.save_model(tiny_model(seed=1), path)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def test_files_that_are_not_ours_are_refused_by_name(tmp_path, monkeypatch):
+    (tmp_path / "text.pt").write_text("hello, this is not a model")
+    save_file({"x": torch.zeros(1)}, tmp_path / "foreign.safetensors")
+    for name in ("text.pt", "foreign.safetensors"):
+        with pytest.raises(CourseError, match=f"{name} is not a Pose Course"):
+            weights.load_model(tmp_path / name)
+    with pytest.raises(CourseError, match="one of: hourglass"):
+        weights.load_model("hourglas")
+    with monkeypatch.context() as patch:
+        patch.setattr(weights, "FORMAT", weights.FORMAT + 1)
+        weights.save_model(tiny_model(), tmp_path / "future.safetensors")
+    with pytest.raises(CourseError, match="newer"):
+        weights.load_model(tmp_path / "future.safetensors")
+
+
+def test_the_shipped_hourglass_is_small_and_carries_its_card():
+    saved = weights.read("hourglass")
+    assert weights.find("hourglass").stat().st_size <= 10_000_000
+    assert set(saved.card.terms) == {"lsp", "lspet", "studio", "imagenet"}
+    assert saved.card.commands[0].startswith("pose-course train hourglass")
+    assert all(t.dtype == torch.float16 for t in saved.tensors.values() if t.ndim > 1)
