@@ -37,8 +37,8 @@ def prepare(folder: Path) -> Path:
 def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"The course needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    if sys.version_info < (3, 11, 4):
+        sys.exit(f"The course needs Python 3.11.4 or later, and this is {sys.version.split()[0]}.")
     python = prepare(Path(os.environ.get("COURSE_VENV") or ROOT / ".venv").absolute())
     # With its programs first on the path, `pose-course` works in JupyterLab's cells and terminals.
     path = os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])

@@ -72,6 +72,9 @@ def train(
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
     input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
+    close_ups: Annotated[
+        float | None, Option(min=0, max=1, help="The share of crops that show only the upper body.")
+    ] = None,
     steps: int | None = None,
     batch_size: int | None = None,
     rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
@@ -91,6 +94,7 @@ def train(
         *(model, size, dataset, out),
         init=init,
         input_size=input_size,
+        close_ups=close_ups,
         limit=limit,
         device=device,
         compile=compile,

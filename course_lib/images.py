@@ -6,12 +6,9 @@ from typing import BinaryIO
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from pillow_heif import register_heif_opener
 from torch import Tensor
 
 from course_lib.errors import CourseError
-
-register_heif_opener()  # the format that iPhones save
 
 
 def from_pillow(picture: Image.Image) -> Tensor:
@@ -34,6 +31,10 @@ def read_image(file: str | Path | BinaryIO, upright: bool = True) -> Tensor:
 
     Research datasets were labelled on the pixels as stored, so their loaders pass `upright=False`.
     """
+    if upright:
+        import pillow_heif  # the format that iPhones save; training has no need of it
+
+        pillow_heif.register_heif_opener()
     try:
         with Image.open(file) as picture:
             return from_pillow(ImageOps.exif_transpose(picture) if upright else picture)

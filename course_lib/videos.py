@@ -48,7 +48,7 @@ def frame_rate(path: Path) -> Fraction:
 def read_video(path: str | Path) -> Iterator[Tensor]:
     """Each frame as uint8 RGB [3, H, W], turned upright as a player would show it."""
     with _video_stream(Path(path)) as stream:
-        for frame in stream.container.decode(stream):  # type: ignore[union-attr]
+        for frame in stream.container.decode(stream):  # type: ignore[attr-defined]
             pixels = torch.from_numpy(frame.to_ndarray(format="rgb24"))
             yield pixels.rot90(round(frame.rotation / 90)).permute(2, 0, 1)
 

@@ -11,7 +11,7 @@ from course_lib.teaching.checks import Case, Exercise
 
 
 def runner_up(heatmaps: Tensor, radius: float) -> tuple[Tensor, Tensor]:
-    """The best cell [..., K, 2] beyond `radius` of each peak, and its share [..., K] of the peak."""
+    """The best cell [..., K, 2] beyond `radius` of each peak, and their ratio [..., K]."""
     peak, height = find_peaks(heatmaps)
     distance = (pixel_grid(size_of(heatmaps), heatmaps.device) - peak[..., None, None, :]).norm(
         dim=-1

@@ -5,7 +5,7 @@ from course_lib import geometry
 from course_lib.skeletons import LSP, Skeleton
 from course_lib.training import Augmentation
 from course_lib.training.augment import augment
-from course_lib.training.batches import Streamed, shuffled_rows, tile_batches
+from course_lib.training.batches import Streamed, Tiles, shuffled_rows, tile_batches
 from tests.helpers import blobs, centroids, close
 
 THREE = Skeleton("three", ("left_hand", "right_hand", "nose"), ())
@@ -36,6 +36,15 @@ def test_each_knob_makes_samples_differ(knob):
     assert crops(Augmentation(**still), 8)[0].std(0).max() < 1e-6
     images = crops(Augmentation(**still | {knob: 0.5}), 8)[0]
     assert images.std(0).max() > 0.05 and images.min() >= 0 and images.max() <= 1
+
+
+def test_close_ups_keep_the_shoulders_and_lose_the_ankles(people):
+    batch = Tiles([people.with_skeleton(LSP)], 64)[range(24)]
+    how = Augmentation(zoom=0, rotated=0, close_ups=1)
+    tiles, *labels = batch.values()
+    _, xy, _ = augment(tiles.permute(0, 3, 1, 2), *labels, LSP, 32, how)
+    inside = ((xy > 0) & (xy < 31)).all(-1).float().mean(0)
+    assert inside[LSP.index("left_shoulder")] == 1 and inside[LSP.index("left_ankle")] < 0.3
 
 
 def test_epochs_are_shuffled_afresh_and_batches_are_always_full():

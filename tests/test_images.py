@@ -1,5 +1,6 @@
 import av
 import numpy as np
+import pillow_heif
 import pytest
 import torch
 from PIL import Image
@@ -39,7 +40,8 @@ def test_pictures_come_out_upright(tmp_path, orientation):
     ],
 )
 def test_red_lands_in_channel_zero(tmp_path, mode, suffix):
-    Image.new("RGB", (64, 32), "red").convert(mode).save(tmp_path / f"a.{suffix}")
+    red = Image.new("RGB", (64, 32), "red").convert(mode)
+    (pillow_heif.from_pillow(red) if suffix == "heic" else red).save(tmp_path / f"a.{suffix}")
     close(read_image(tmp_path / f"a.{suffix}")[:, 3, 3], [255, 0, 0], 4)
 
 

@@ -77,7 +77,7 @@ def test_shipped_weights_go_into_a_students_class_only_if_they_fit(capsys):
         def forward(self, images):
             return super().forward(images.flip(1))
 
-    lesson = Lesson(torch.device("cpu"), None, None, None, None)
+    lesson = Lesson(torch.device("cpu"), *[None] * 5)
     assert type(lesson.shipped("hourglass", Same)) is Same
     for edited in (Wider, Rewired):
         assert type(lesson.shipped("hourglass", edited)) is StackedHourglass

@@ -126,7 +126,10 @@ def test_orthogonalizing_evens_out_singular_values_and_keeps_directions():
 
 
 def make_step(people, device="cpu"):
-    model, how = tiny_model(stacks=2).to(device), Augmentation(lighting=0.2, covered=0.5)
+    model, how = (
+        tiny_model(stacks=2).to(device),
+        Augmentation(lighting=0.2, covered=0.5, close_ups=0.5),
+    )
 
     def prepare(b):
         return augment(

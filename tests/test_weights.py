@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -5,6 +8,7 @@ from safetensors.torch import save_file
 from course_lib import weights
 from course_lib.errors import CourseError
 from course_lib.skeletons import Skeleton
+from course_lib.training import Schedule, fit
 from tests.helpers import close, tiny_model
 
 
@@ -57,3 +61,20 @@ def test_the_shipped_hourglass_is_small_and_carries_its_card():
     assert set(saved.card.terms) == {"lsp", "lspet", "studio", "imagenet"}
     assert saved.card.commands[0].startswith("pose-course train hourglass")
     assert all(t.dtype == torch.float16 for t in saved.tensors.values() if t.ndim > 1)
+
+
+@pytest.mark.parametrize("name", ["model", "checkpoint"])
+def test_files_of_format_1_still_open_whole(name):
+    path = Path(__file__).parent / "files" / f"format-1-{name}.safetensors"
+    model, card = weights.load_model(path), weights.read(path).card
+    image = torch.linspace(0, 1, 3 * 16 * 16).view(1, 3, 16, 16)
+    close(model(image).std(), card.scores["deviation of the output on a ramp"], 1e-4)
+
+
+def test_a_checkpoint_of_format_1_still_resumes(people, tmp_path):
+    old = Path(__file__).parent / "files/format-1-checkpoint.safetensors"
+    shutil.copy(old, tmp_path / weights.CHECKPOINT_FILE)
+    model = tiny_model(channels=8, input_size=16)
+    history = fit(model, people[:4], Schedule(30, 4), folder=tmp_path, device="cpu", progress=False)
+    assert len(history.losses) == 30
+    assert history.losses[:25] == weights.read(old).tensors["losses"].tolist()

@@ -46,9 +46,9 @@ def plain_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -
     model, recipe = StackedHourglass(hourglass_config(size, skeleton=LSP)).to(device), RECIPES[size]
 
     def one_sample(row: int) -> list[Tensor]:
-        sample = data[row % len(data)]
-        given = (value[None] for value in (sample.image, sample.xy, sample.labelled, sample.box))
-        crop = augment(*given, LSP, model.config.input_size, recipe.augmentation)  # type: ignore[call-arg]
+        one = data[row % len(data)]
+        image, xy, labelled, box = (v[None] for v in (one.image, one.xy, one.labelled, one.box))
+        crop = augment(image, xy, labelled, box, LSP, model.config.input_size, recipe.augmentation)
         return [value[0].contiguous() for value in crop]
 
     def collate(rows: list[int]) -> Any:

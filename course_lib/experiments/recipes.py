@@ -27,15 +27,21 @@ class Recipe:
     augmentation: Augmentation
 
 
-_GENTLE = Augmentation(margin=0.9, zoom=0.12, shift=0.03, degrees=12, tint=0.1)
+_GENTLE = Augmentation(zoom=0.12, shift=0.03, degrees=12, tint=0.1)
+_VARIED = Augmentation(
+    margin=0.9,
+    zoom=0.15,
+    shift=0.03,
+    degrees=25,
+    rotated=0.6,
+    tint=0.1,
+    lighting=0.25,
+    covered=0.3,
+    careless=0.15,
+)
 RECIPES = {
     "quick": Recipe(Schedule(steps=400, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
-    "course": Recipe(
-        Schedule(steps=10_000, batch_size=64, rate=3e-3, weight_decay=0.05),
-        replace(
-            _GENTLE, zoom=0.15, degrees=25, rotated=0.6, lighting=0.25, covered=0.3, careless=0.15
-        ),
-    ),
+    "course": Recipe(Schedule(steps=10_000, batch_size=64, weight_decay=0.05), _VARIED),
     "paper": Recipe(
         Schedule(370_000, 6, "rmsprop", 2.5e-4, weight_decay=0, warmup=0, decay="drop", final=0.2),
         Augmentation(),
@@ -68,6 +74,7 @@ def train_model(
     *,
     init: str | None = None,
     input_size: int | None = None,
+    close_ups: float | None = None,
     limit: int | None = None,
     device: str = "auto",
     compile: bool = False,
@@ -98,9 +105,15 @@ def train_model(
     if start:
         model.load_state_dict(start.part("model."))
 
-    flags = {"size": size, "dataset": dataset, "init": init, "input_size": input_size}
+    flags: dict[str, Any] = {
+        "size": size,
+        "dataset": dataset,
+        "init": init,
+        "input_size": input_size,
+    }
+    flags |= {"close_ups": close_ups, "limit": limit}
     words = ["pose-course", "train", kind]
-    for key, value in (flags | {"limit": limit} | changes | {"out": out}).items():
+    for key, value in (flags | changes | {"out": out}).items():
         words += [] if value is None else [f"--{key.replace('_', '-')}", str(value)]
     before = start.card if start else weights.Card()
     terms = before.terms | {name: describe(name).terms for name, _ in mixture}
@@ -113,7 +126,7 @@ def train_model(
         model,
         [(datasets.load(name, "train", limit), times) for name, times in mixture],
         schedule,
-        RECIPES[size].augmentation,
+        replace(RECIPES[size].augmentation, close_ups=close_ups or 0.0),
         validation=datasets.load(with_val, "val", limit or VALIDATION_LIMIT) if with_val else None,
         folder=folder,
         settings={"init": start and digest([v.numpy().tobytes() for v in start.tensors.values()])},

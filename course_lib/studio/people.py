@@ -4,6 +4,7 @@ At rest a body faces +z with y up, so its left is +x. All sizes are in millimetr
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -73,7 +74,7 @@ class _Body:
         waist, depth = self.girth * (132 - 12 * self.curves), 0.68 * girth
         seat, middle = self.at("root", 0, -45, 15), self.at("lowerback", 0, 10, 12)
         ribs = self.at("thorax", 0, -62, 12)
-        cloth = {"depth": depth, "stripes": self.stripes}
+        cloth: dict[str, Any] = {"depth": depth, "stripes": self.stripes}
         badge = self.blob("thorax", (0, -75, 85), (62, 50, 48), self.dice.colour((0, 1), (0, 1)))
         return [
             cone(

@@ -55,8 +55,7 @@ def _smaller(png: str) -> str:
     """A base64 PNG with 256 colours, which is about a third of the size."""
     picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
     buffer = io.BytesIO()
-    palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
-    picture.quantize(palette=palette, dither=Image.Dither.NONE).save(buffer, "png", optimize=True)
+    picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=50).save(buffer, "png", optimize=True)
     return base64.b64encode(buffer.getvalue()).decode()
 
 

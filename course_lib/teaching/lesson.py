@@ -18,7 +18,7 @@ from course_lib.weights import load_model
 #: "tiny" learns nothing; it only shows that a lesson runs.
 SIZES = {
     "tiny": ("quick", 25, 64, 24),
-    "quick": ("quick", 10_000, 1024, 200),
+    "quick": ("quick", 10_000, 1111, 200),
     "course": ("course", 3000, None, 1000),
     "paper": ("paper", 20_000, None, 1000),
 }
@@ -30,6 +30,7 @@ class Lesson:
 
     device: torch.device
     train: PoseDataset
+    validation: PoseDataset  # carved from the training split
     test: PoseDataset
     hourglass: HourglassConfig
     recipe: Recipe
@@ -62,15 +63,17 @@ def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -
     info, chosen = datasets.catalog.describe(dataset), pick_device(device)
     if not set(LSP.joints) <= set(info.skeleton.joints) or len(info.splits) < 2:
         raise CourseError(
-            f"Lessons need whole bodies with a neck and head, and a held-out split, which {dataset} "
-            "lacks. Use studio, lsp, parse or mpii."
+            f"Lessons need whole bodies with a neck and head, and a held-out split, which "
+            f"{dataset} lacks. Use studio, lsp, parse or mpii."
         )
     model_size, steps, train_count, test_count = SIZES[size]
     train = datasets.load(dataset, "train", train_count).with_skeleton(LSP)
     test = datasets.load(dataset, info.splits[-1], test_count).with_skeleton(LSP)
+    held_out = min(200, len(train) // 10)
+    train, validation = train[:-held_out], train[-held_out:]
     recipe = RECIPES[model_size]
     schedule = replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
     torch.manual_seed(0)
     print(f"{len(train)} people from {dataset} to train on, {len(test)} to test on; on {chosen}.")
     config = hourglass_config(model_size, skeleton=LSP)
-    return Lesson(chosen, train, test, config, replace(recipe, schedule=schedule))
+    return Lesson(chosen, train, validation, test, config, replace(recipe, schedule=schedule))

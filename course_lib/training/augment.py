@@ -8,6 +8,8 @@ from torch import Tensor
 from course_lib import geometry
 from course_lib.skeletons import Skeleton
 
+_UPPER_BODY = ("head_top", "nose", "shoulder", "elbow", "hip")
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -23,6 +25,7 @@ class Augmentation:
     lighting: float = 0.0  # and so are brightness, contrast and saturation
     covered: float = 0.0  # share of crops with a rectangle painted over them
     careless: float = 0.0  # share of crops with three times the zoom and shift
+    close_ups: float = 0.0  # share of crops that show only the upper body
 
 
 def augment(
@@ -50,7 +53,15 @@ def augment(
 
     slack = 1 + 2 * (uniform(1) < how.careless)
     side = box[:, 2:].amax(-1, keepdim=True) * how.margin * 2 ** (slack * how.zoom * normal(1))
-    centre = box[:, :2] + slack * how.shift * side * normal(2)
+    centre = box[:, :2]
+    if how.close_ups:
+        upper = [k for k, joint in enumerate(skeleton.joints) if joint.endswith(_UPPER_BODY)]
+        known = torch.stack([labelled[:, k] for k in upper], 1)
+        chest = geometry.box_around(torch.stack([xy[:, k] for k in upper], 1), known)[:, :2]
+        close = (uniform(1) < how.close_ups) & known.any(1, keepdim=True)
+        centre = torch.where(close, chest, centre)
+        side = torch.where(close, side * (0.45 + 0.25 * uniform(1)), side)
+    centre = centre + slack * how.shift * side * normal(2)
     degrees = how.degrees * normal() * (uniform() < how.rotated)
     # A box of negative width is read from right to left, which mirrors the crop for free.
     mirror = uniform(1) < how.mirrored

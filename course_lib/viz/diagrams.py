@@ -1,5 +1,6 @@
 """Diagrams of the ideas and architectures in the lessons."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -60,9 +61,9 @@ def pixel_convention() -> Figure:
         ax.plot(*geometry.pixel_grid((width, height)).flatten(0, 1).T, ".", color="0.55", ms=4)
         x, y = geometry.rescale(torch.tensor([2.0, 1.0]), factor).tolist()
         ax.plot(x, y, "o", color=ACCENT, ms=9)
-        _label(ax, (x, y + 0.3 * factor), f"({x:g}, {y:g})", 11, ACCENT)
+        _label(ax, (x, y + 0.75 * factor - 0.05), f"({x:g}, {y:g})", 11, ACCENT)
         ax.plot(-0.5, -0.5, "s", color=INK, clip_on=False)
-        ax.text(-0.5 + 0.08 * factor, -0.5 + 0.2 * factor, "corner (−0.5, −0.5)", fontsize=9)
+        ax.text(-0.5 + 0.08 * factor, -0.2, "corner (−0.5, −0.5)", fontsize=9)
         ax.set(xticks=range(width), yticks=range(height), xlabel="x", ylabel="y")
         ax.set_title(
             "a 4×3 image" if factor == 1 else "the same image, twice the size", fontsize=10
@@ -72,7 +73,7 @@ def pixel_convention() -> Figure:
 
 def crop_steps(sample: Sample, box: Tensor, degrees: float, side: int = 96) -> Figure:
     """The moves that make up a crop, each shown on the whole picture."""
-    figure, axes = panels(4, size=(2.5, 2.9))
+    figure, axes = panels(4, size=(2.5, 3.2))
     reach, size = round(0.85 * max(geometry.size_of(sample.image))), (side, side)
     angle, turn_only = torch.tensor(float(degrees)), torch.cat([box[:2], torch.ones(2)])
     final = geometry.crop_matrix(box, size, angle)
@@ -92,7 +93,7 @@ def crop_steps(sample: Sample, box: Tensor, degrees: float, side: int = 96) -> F
         draw_box(ax, final @ geometry.invert(matrix), size)
         ax.axhline(0, color=INK, linewidth=0.8)
         ax.axvline(0, color=INK, linewidth=0.8)
-        ax.set(xlim=(-reach, 1.3 * reach), ylim=(1.3 * reach, -reach))
+        ax.set(xlim=(-0.7 * reach, reach), ylim=(1.2 * reach, -0.8 * reach))
         ax.set_title(title, fontsize=10)
         ax.set_axis_off()
     return figure
@@ -193,15 +194,15 @@ def whole_network() -> Figure:
     return figure
 
 
-def flip_test(image: Tensor, plain: Tensor, mirrored: Tensor, joint: str, other: str) -> Figure:
-    """One joint's map [h, w] from a crop, and its opposite's from the mirrored crop."""
+def flip_test(image: Tensor, maps: Sequence[Tensor], joint: str, other: str) -> Figure:
+    """Three maps [h, w]: a joint's, its opposite's in the mirrored crop, and the two combined."""
     figure, axes = panels(4, size=(2.4, 2.8))
-    back = mirrored.flip(-1)
+    plain, mirrored, combined = maps
     steps = [
         (image, plain, f"1. the crop:\nits {joint} map"),
         (image.flip(-1), mirrored, f"2. the mirrored crop:\nits {other} map"),
-        (image, back, "3. that map,\nmirrored back"),
-        (image, (plain + back) / 2, "4. the average\nof 1 and 3"),
+        (image, mirrored.flip(-1), "3. that map,\nmirrored back"),
+        (image, combined, "4. maps 1 and 3\ncombined"),
     ]
     for ax, step in zip(axes, steps, strict=True):
         draw_heatmap(ax, *step)

@@ -16,6 +16,7 @@ from course_lib.skeletons import Skeleton
 from course_lib.training import History
 
 INK, ACCENT = "#26303d", "#d6336c"
+SERIES = ["#7048e8", "#0ca678", ACCENT, "#868e96"]  # no orange or blue: those mean sides
 
 
 def panels(
@@ -26,15 +27,14 @@ def panels(
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
+        ax.set_prop_cycle(color=SERIES)
     return figure, axes
 
 
 def draw_image(ax: Axes, image: Tensor, title: str = "") -> None:
     """An image [3, H, W], either uint8 or floats in 0..1."""
-    pixels = image.detach().cpu().permute(1, 2, 0)
-    ax.imshow(
-        pixels.clamp(0, 1) if pixels.is_floating_point() else pixels, interpolation="bilinear"
-    )
+    pixels = (image.clamp(0, 1) if image.is_floating_point() else image).detach().cpu()
+    ax.imshow(pixels.permute(1, 2, 0).numpy(), interpolation="bilinear")
     ax.set_title(title, fontsize=10)
     ax.set_autoscale_on(False)
     ax.set_axis_off()
@@ -75,8 +75,8 @@ def draw_heatmap(ax: Axes, image: Tensor, heatmap: Tensor, title: str = "") -> N
     """A heatmap [h, w] glowing over its dimmed image [3, H, W], scaled to its own peak."""
     scaled = image.float().cpu() / (1 if image.is_floating_point() else 255)
     draw_image(ax, 0.1 + 0.5 * scaled.mean(0).expand(3, -1, -1), title)
-    heat = heatmap.detach().float().cpu().clamp(min=0)
-    heat = (heat / heat.max().clamp(min=1e-12)).numpy()
+    heat = heatmap.detach().float().cpu().clamp(min=0).numpy()
+    heat = heat / max(heat.max(), 1e-12)
     width, height = geometry.size_of(image)
     extent = (-0.5, width - 0.5, height - 0.5, -0.5)
     opacity = (2.5 * heat).clip(0, 1)
@@ -84,9 +84,9 @@ def draw_heatmap(ax: Axes, image: Tensor, heatmap: Tensor, title: str = "") -> N
 
 
 def draw_grid(ax: Axes, values: Tensor, title: str = "") -> None:
-    """A small map [H, W] of values in 0..1, with each that is not negligible written in its cell."""
+    """A small map [H, W] of values in 0..1, with all but the tiniest written in their cells."""
     values = values.detach().float().cpu()
-    ax.imshow(values, "Purples", vmin=0, vmax=1.2)
+    ax.imshow(values.numpy(), "Purples", vmin=0, vmax=1.2)
     for y, x in (values.abs() >= 0.005).nonzero().tolist():
         text = f"{values[y, x]:.2f}".removeprefix("0")
         colour = "white" if values[y, x] > 0.7 else INK

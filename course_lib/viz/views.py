@@ -24,7 +24,7 @@ WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 def png_of(figure: Figure) -> bytes:
     """A figure as the bytes of a PNG file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", facecolor="white")
+    figure.savefig(buffer, format="png", facecolor="white", bbox_inches="tight", pad_inches=0.06)
     return buffer.getvalue()
 
 
@@ -104,7 +104,7 @@ def skeleton_3d(xyz: Tensor, skeleton: Skeleton) -> View:
     across, depth, up = x.numpy(), z.numpy(), (-y).numpy()
     reach = 1.1 * max(float(axis.abs().max()) for axis in (x, y, z))
     titles = ("right of camera (mm)", "away from camera (mm)", "up (mm)")
-    live, still = go.Figure(), Figure(figsize=(9, 3.6), dpi=90)
+    live, still = go.Figure(), Figure(figsize=(9, 3.2), dpi=90)
     axes: list[Any] = [still.add_subplot(1, 3, i, projection="3d") for i in (1, 2, 3)]
     for bone in skeleton.bones:
         ends, colour = skeleton.indices(bone), colour_of(*bone)
@@ -120,7 +120,8 @@ def skeleton_3d(xyz: Tensor, skeleton: Skeleton) -> View:
             ax.plot(*line, "o-", color=colour, linewidth=2.5, markersize=4)
     for ax, turn in zip(axes, (0, 45, 90), strict=True):
         limits = dict.fromkeys(("xlim", "ylim", "zlim"), (-reach, reach))
-        ax.set(**limits, xticklabels=[], yticklabels=[], zticklabels=[], box_aspect=(1, 1, 1))
+        ax.set(**limits, xticklabels=[], yticklabels=[], zticklabels=[])
+        ax.set_box_aspect((1, 1, 1), zoom=1.2)
         ax.set_title(f"from {turn}° round" if turn else "from the camera", fontsize=10)
         ax.view_init(8, turn - 90)
     still.subplots_adjust(0, 0, 1, 0.93, 0)

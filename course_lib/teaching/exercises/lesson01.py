@@ -96,7 +96,7 @@ def _pck() -> Iterator[Case]:
         [[True, True, False]],
         {
             "An error exactly on the threshold is a hit: use <=.": [[True, False, False]],
-            "The threshold is alpha times the yardstick, on the straight-line distance.": everything,
+            "Compare the straight-line distance with alpha times the yardstick.": everything,
         },
     )
     labelled, zeros = tensor([[True, False, True]] * 3), torch.zeros(3, 3, 2)

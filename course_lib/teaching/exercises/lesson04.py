@@ -163,7 +163,7 @@ def _runner_up() -> Iterator[Case]:
             "That is the best cell, not its rival.": [[1, 1]],
             "That is (row, column). We want (x, y).": [[4, 6]],
         },
-        hint="The second highest cell is only the first peak's shoulder. Rule out its surroundings.",
+        hint="The second highest cell is only the peak's shoulder. Rule out its surroundings.",
     )
     ratio = 0.3 + 0.6 * float(torch.rand(()))
     scaled = 0.5 * (_bump(1, 1) + ratio * _bump(6, 4))

@@ -1,0 +1,78 @@
+"""The parts of the repository that must agree with each other."""
+
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import course
+from course_lib import weights
+from course_lib.experiments.shipping import card_page
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["studio", "datasets", "models", "weights", "training", "inference", "experiments"]
+LAYERS += ["viz", "teaching", "cli", "__main__"]
+
+
+def test_imports_only_point_down_the_layers():
+    def rank(name):
+        return LAYERS.index(name) if name in LAYERS else -1
+
+    for path in (ROOT / "course_lib").rglob("*.py"):
+        own = rank(path.relative_to(ROOT / "course_lib").parts[0].removesuffix(".py"))
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("course_lib"):
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                assert max(map(rank, names)) <= own, f"{path} imports {node.module}"
+
+
+def test_training_imports_without_jupyter_or_plotly():
+    code = "import sys; sys.modules.update(plotly=None, IPython=None, ipywidgets=None, av=None)\n"
+    code += "sys.modules.update(pooch=None, pillow_heif=None, nbformat=None)\n"
+    subprocess.run(
+        [sys.executable, "-c", code + "import course_lib.experiments.recipes"], check=True
+    )
+
+
+def test_conda_and_pip_ask_for_the_same_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [r for group in project["optional-dependencies"].values() for r in group if ">=" in r]
+    conda = set(re.findall(r"- (\S+>=\S+)", (ROOT / "environment.yml").read_text()))
+    renamed = {
+        r.replace("pytorch", "torch").replace("matplotlib-base", "matplotlib") for r in conda
+    }
+    assert renamed == {*project["dependencies"], *extras, "python" + project["requires-python"]}
+
+
+def test_published_figures_come_from_the_card():
+    assert (weights.SHIPPED / "hourglass.md").read_text(encoding="utf-8") == card_page("hourglass")
+    headline = weights.read("hourglass").card.scores["lsp test PCK@0.2 (12 joints)"]
+    assert f"**{headline:.1f}**" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/README.md"), *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
+def test_the_launcher_installs_once_and_again_after_a_failure(tmp_path, monkeypatch):
+    installs, statuses = [], iter([1, 0])
+
+    def call(command, **_):
+        if "install" not in command:
+            return 0
+        installs.append(command[0])
+        command[0].parent.mkdir(exist_ok=True)
+        command[0].touch()
+        return next(statuses)
+
+    monkeypatch.setattr("venv.create", lambda *_, **__: None)
+    monkeypatch.setattr("subprocess.call", call)
+    with pytest.raises(SystemExit, match="Installing failed"):
+        course.prepare(tmp_path)
+    assert course.prepare(tmp_path) == course.prepare(tmp_path) and len(installs) == 2
