@@ -140,7 +140,9 @@ def list_data() -> None:
 @data_app.command("get")
 def get_data(
     name: str,
-    url: Annotated[list[str] | None, Option(help="Your own mirror; once for each archive.")] = None,
+    url: Annotated[
+        list[str] | None, Option(help="An address or a file; once for each archive.")
+    ] = None,
 ) -> None:
     """Download a dataset. Its terms are its owners', not the course's."""
     from course_lib.datasets.catalog import describe

@@ -16,7 +16,8 @@ def pick_device(name: str | torch.device = "auto") -> torch.device:
     if name == "auto":
         return torch.device(present[0])
     kind, _, index = str(name).partition(":")
-    if kind not in present or (index and not index.isdigit()):
+    count = torch.cuda.device_count() if kind == "cuda" else 1
+    if kind not in present or index not in ("", *map(str, range(count))):
         raise CourseError(
             f"There is no device {str(name)!r} here. Use: auto, {', '.join(present)}."
         )

@@ -27,11 +27,21 @@ def data_home() -> Path:
     return Path(os.environ.get("COURSE_DATA") or default).expanduser()
 
 
+def has_files(folder: Path) -> bool:
+    """Whether a folder exists and holds more than hidden files."""
+    return any(folder.glob("[!.]*"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which becomes `path` only if the block succeeds."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        yield path
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+    partial.touch()  # so that a folder we cannot write to is found before the work is done
     try:
         yield partial
         with partial.open("rb+") as file:

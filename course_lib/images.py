@@ -13,8 +13,9 @@ from course_lib.errors import CourseError
 
 def from_pillow(picture: Image.Image) -> Tensor:
     """A Pillow image of any mode as RGB. Whatever is transparent becomes white."""
-    if picture.mode.startswith("I;16"):  # Pillow would clip 16-bit grey instead of scaling it
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.mode[0] in "IF":  # deep grey, which Pillow would clip instead of scaling
+        values = np.asarray(picture) * (255 if picture.mode == "F" else 1 / 257)
+        picture = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
@@ -38,5 +39,5 @@ def read_image(file: str | Path | BinaryIO, upright: bool = True) -> Tensor:
     try:
         with Image.open(file) as picture:
             return from_pillow(ImageOps.exif_transpose(picture) if upright else picture)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except Exception as error:  # each decoder has its own idea of what to raise
         raise CourseError(f"Cannot read the image {file}: {error}") from error

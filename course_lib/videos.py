@@ -13,19 +13,8 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_lib.files import replacing
 
-SUFFIXES = {
-    ".3gp",
-    ".avi",
-    ".m4v",
-    ".mkv",
-    ".mov",
-    ".mp4",
-    ".mpeg",
-    ".mpg",
-    ".mts",
-    ".webm",
-    ".wmv",
-}
+SUFFIXES = {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+SUFFIXES |= {".mts", ".ogv", ".webm", ".wmv"}
 
 
 @contextmanager
@@ -45,18 +34,28 @@ def frame_rate(path: Path) -> Fraction:
         return (stream.average_rate or stream.guessed_rate or Fraction(30)).limit_denominator(1001)
 
 
+def comment_of(path: Path) -> str:
+    """The comment in a video's metadata."""
+    with _video_stream(path) as stream:
+        return stream.container.metadata.get("comment", "")
+
+
 def read_video(path: str | Path) -> Iterator[Tensor]:
-    """Each frame as uint8 RGB [3, H, W], turned upright as a player would show it."""
+    """Each frame as uint8 RGB [3, H, W], upright and unsqueezed, as a player would show it."""
     with _video_stream(Path(path)) as stream:
         for frame in stream.container.decode(stream):  # type: ignore[attr-defined]
-            pixels = torch.from_numpy(frame.to_ndarray(format="rgb24"))
+            width = round(frame.width * (stream.sample_aspect_ratio or 1))
+            pixels = torch.from_numpy(frame.to_ndarray(width=width, format="rgb24"))
             yield pixels.rot90(round(frame.rotation / 90)).permute(2, 0, 1)
 
 
 @contextmanager
-def write_video(path: Path, rate: Fraction | int = 30) -> Iterator[Callable[[Tensor], None]]:
+def write_video(
+    path: Path, rate: Fraction | int = 30, comment: str = ""
+) -> Iterator[Callable[[Tensor], None]]:
     """Give a function that appends a uint8 frame [3, H, W] to an H.264 video."""
     with replacing(path) as partial, av.open(str(partial), "w") as container:
+        container.metadata["comment"] = comment
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
 
         def append(image: Tensor) -> None:

@@ -37,11 +37,13 @@ SLIPS = {
     "encode": [
         ("(2 * sigma**2)", "sigma**2", "too narrow"),
         ("sigma**2", "sigma", "squared"),
+        (", device=xy.device", "", "input's device"),
         ("    x = torch", "    xy = xy.round()\n    x = torch", "rounded"),
     ],
     "find_peaks": [
         ("index % width, index // width", "index // width, index % width", "row, column"),
         ("shape[-1]", "shape[-2]", "by the height"),
+        ("], -1), height", "], -1).float(), height", "type long"),
     ],
     "parabola_offset": [
         (".log()", "", "logs first"),

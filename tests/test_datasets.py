@@ -117,6 +117,20 @@ def test_a_damaged_file_is_named_and_leaves_no_cache(home, victim, monkeypatch):
     assert not list(home.glob("cache/*"))
 
 
+def test_a_stray_missing_picture_is_skipped_but_many_are_an_error(tmp_path):
+    there, gone = (annotation.Annotation(p, None, None, None) for p in (tmp_path, tmp_path / "x"))
+    with pytest.warns(UserWarning, match="'x'"):
+        assert len(annotation.with_pictures([gone] + [there] * 3000)) == 3000
+    with pytest.raises(CourseError, match="missing"):
+        annotation.with_pictures([gone] + [there] * 100)
+
+
+def test_a_limit_decodes_no_more_than_it_needs(home):
+    layouts.lsp(home / "lsp")
+    (home / "lsp/images/im0002.jpg").write_text("would fail if it were read")
+    assert len(datasets.load("lsp", limit=1)) == 1
+
+
 def test_the_extension_in_lsps_folder_is_refused(home):
     layouts.lspet(home / "lsp")
     with pytest.raises(CourseError, match="another dataset"):

@@ -1,5 +1,6 @@
 """Downloads, from a server that the test runs on loopback."""
 
+import errno
 import hashlib
 import shutil
 import threading
@@ -70,6 +71,25 @@ def test_the_archives_own_checksum_is_checked(site, tmp_path):
         download("lsp", progress=False)
     site("good.zip", checksum="sha256:" + sha256(tmp_path / "served/good.zip"))
     assert (download("lsp", progress=False) / "joints.mat").exists()
+
+
+def test_a_full_disk_keeps_the_download(site, home, monkeypatch):
+    def disk_full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    site("good.zip")
+    monkeypatch.setattr("shutil.unpack_archive", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        download("lsp", progress=False)
+    assert len(list(home.glob(".lsp-downloads/*"))) == 1
+
+
+def test_an_archive_on_disk_is_unpacked_and_left_alone(site, home, tmp_path):
+    site()
+    (home / "lsp").mkdir(parents=True)
+    (home / "lsp/.DS_Store").touch()
+    download("lsp", [str(tmp_path / "served/good.zip")])
+    assert len(datasets.load("lsp")) == 2 and (tmp_path / "served/good.zip").exists()
 
 
 def test_an_existing_copy_is_never_replaced(site, home):

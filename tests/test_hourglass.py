@@ -38,7 +38,7 @@ def test_every_size_maps_a_non_square_image_and_trains_every_layer(size):
     assert outputs.shape == (model.config.stacks, 2, joints, 16, 32)
     xy, labelled = 60 * torch.rand(2, joints, 2), torch.ones(2, joints, dtype=torch.bool)
     hourglass.stacked_loss(outputs, xy, labelled, model.config).backward()
-    assert all(p.grad is not None for p in model.parameters() if p.requires_grad)
+    assert all(p.grad is not None for p in model.parameters())
 
 
 def test_a_size_that_pooling_would_round_is_refused_with_ones_that_work():
@@ -97,7 +97,9 @@ def test_a_later_stack_sees_the_earlier_heatmaps():
 
 
 def test_the_frozen_layers_stay_frozen_in_training_mode():
-    stem = hourglass.MobileStem(16, pretrained=False).train()
-    before = {key: value.clone() for key, value in stem.frozen.state_dict().items()}
+    stem = hourglass.MobileStem(16, pretrained=False)
+    stem.freeze()
+    stem.train()
+    before = {key: value.clone() for key, value in stem.early.state_dict().items()}
     stem(torch.rand(2, 3, 32, 32))
-    assert all(torch.equal(before[key], value) for key, value in stem.frozen.state_dict().items())
+    assert all(torch.equal(before[key], value) for key, value in stem.early.state_dict().items())

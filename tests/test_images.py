@@ -68,6 +68,19 @@ def test_damaged_files_are_named(tmp_path):
         next(read_video(tmp_path / "text.mp4"))
 
 
+def test_a_truncated_heic_is_named(tmp_path):
+    pillow_heif.from_pillow(Image.effect_noise((99, 99), 50)).save(path := tmp_path / "a.heic")
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(CourseError, match=r"a\.heic"):
+        read_image(path)
+
+
+@pytest.mark.parametrize(("name", "white"), [("a.ppm", np.uint16(65535)), ("a.tif", np.float32(1))])
+def test_deep_grey_is_scaled(tmp_path, name, white):
+    Image.fromarray(np.full((4, 4), 0.4 * white, white.dtype)).save(tmp_path / name)
+    assert read_image(tmp_path / name).unique().tolist() == [102]
+
+
 def test_video_round_trip_with_odd_sides(tmp_path):
     with write_video(tmp_path / "a.mp4", 12) as append:
         for level in (40, 120, 200):

@@ -14,6 +14,7 @@ from course_lib.errors import CourseError
 from course_lib.images import read_image, to_pillow
 from course_lib.inference import Predictor, evaluate, predict
 from course_lib.inference.evaluation import score
+from course_lib.inference.paths import find_files
 from course_lib.skeletons import COCO, LSP, MPII, convert
 from course_lib.videos import read_video, write_video
 from tests import layouts
@@ -134,6 +135,25 @@ def test_one_bad_file_loses_nothing_and_no_drawing_replaces_another(command, pho
     assert sorted(p.name for p in tmp_path.glob("album/*.png")) == ["x-2_pose.png", "x_pose.png"]
 
 
+def test_a_photo_that_is_named_like_a_drawing_is_not_replaced(photo):
+    yoga = photo.with_name("photo_pose.png")
+    yoga.write_bytes(photo.read_bytes())
+    predict(photo, draw=photo.parent)
+    assert yoga.read_bytes() == photo.read_bytes() and photo.with_name("photo-2_pose.png").exists()
+    assert len(predict(photo.parent).records) == 2
+
+
+def test_an_interrupted_run_keeps_the_poses_so_far(photo, monkeypatch):
+    def frames(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("course_lib.videos.read_video", frames)
+    photo.with_name("z.mp4").touch()
+    with pytest.raises(KeyboardInterrupt):
+        predict(photo.parent, json_file=photo.with_name("poses.json"))
+    assert len(json.loads(photo.with_name("poses.partial.json").read_text())) == 1
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -169,6 +189,7 @@ def test_a_video_is_followed_and_drawn(tmp_path):
     truth = (frame.xy + torch.tensor([60, 0]) for frame in frames)
     assert sum(hits(r["xy"], xy) for r, xy in zip(records, truth, strict=True)) > 100
     assert len(list(read_video(tmp_path / "out/clip_pose.mp4"))) == 10
+    assert find_files([tmp_path]) == [tmp_path / "clip.mp4"]
 
 
 def test_scores_cover_only_shared_joints(people):
@@ -179,6 +200,7 @@ def test_scores_cover_only_shared_joints(people):
     scores = score(wrong, MPII, people)
     assert scores["PCK@0.2 (12 joints)"] == pytest.approx(100 * 11 / 12)
     assert (scores["PCK@0.2 wrist"], scores["PCP strict (8 limbs)"]) == (50, 87.5)
+    assert scores["PCP strict (10 sticks)"] == 90
 
 
 @pytest.mark.parametrize(
@@ -201,7 +223,7 @@ def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_pat
     run = tmp_path / "runs/hourglass-quick"
     assert command(*words)[0] == 0 and (run / "curve.png").exists()
     assert command(*words)[0] == 0  # a finished run is left as it is
-    assert "different settings (seed)" in command(*words, "--seed", 5)[0]
+    assert "seed was 0, not 5" in command(*words, "--seed", 5)[0]
     assert command(*words, "--init", run, "--input-size", 32, "--out", "more")[0] == 0
     assert len(weights.read("more").card.commands) == 2
     report = json.loads(command("evaluate", "more", "--limit", 8, "--json")[1])

@@ -77,7 +77,7 @@ def test_the_seed_decides_the_run_and_streaming_does_not(people):
 def test_another_run_cannot_overwrite_a_checkpoint(people, tmp_path):
     fit(tiny_model(), people[:5], SHORT, folder=tmp_path, **QUIET)
     before = (tmp_path / weights.CHECKPOINT_FILE).read_bytes()
-    with pytest.raises(CourseError, match=r"different settings \(rate\)"):
+    with pytest.raises(CourseError, match=r"different settings \(rate was 0.003, not 0.0001\)"):
         fit(tiny_model(), people[:5], replace(SHORT, rate=1e-4), folder=tmp_path, **QUIET)
     assert (tmp_path / weights.CHECKPOINT_FILE).read_bytes() == before
 

@@ -1,5 +1,6 @@
 """What a label file says about one person, and how that becomes a `Sample`."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -53,6 +54,16 @@ def from_matlab(xy: Any) -> Tensor:
 def to_matlab(xy: Tensor) -> Tensor:
     """The inverse of `from_matlab`, for a dataset's own evaluation code."""
     return xy + 1
+
+
+def with_pictures(people: list[Annotation]) -> list[Annotation]:
+    """The people whose picture exists. Official sets lack a stray few; more means a broken copy."""
+    missing = {path for path in {person.path for person in people} if not path.exists()}
+    if len(missing) > len(people) / 2000:
+        raise CourseError(f"{len(missing)} labelled pictures are missing, such as {min(missing)}.")
+    if missing:
+        warnings.warn(f"Skipping missing pictures: {sorted(p.name for p in missing)}", stacklevel=2)
+    return [person for person in people if person.path not in missing]
 
 
 def decode(people: Sequence[Annotation], skeleton: Skeleton, title: str) -> Iterator[Sample]:

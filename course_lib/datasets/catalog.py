@@ -6,10 +6,10 @@ from pathlib import Path
 
 from course_lib import skeletons
 from course_lib.datasets import buffy, coco, flic, lsp, mpii
-from course_lib.datasets.annotation import Annotation, decode
+from course_lib.datasets.annotation import Annotation, decode, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
 from course_lib.errors import CourseError
-from course_lib.files import data_home
+from course_lib.files import data_home, has_files
 from course_lib.samples import Sample
 from course_lib.skeletons import Skeleton
 from course_lib.studio import Shoot, photograph
@@ -112,7 +112,7 @@ def describe(name: str) -> DatasetInfo:
 
 def is_present(name: str) -> bool:
     """Whether a dataset is on this machine. The studio always is."""
-    return describe(name).read is None or any((data_home() / name).glob("[!.]*"))
+    return describe(name).read is None or has_files(data_home() / name)
 
 
 def load_studio(count: int, seed: int, shoot: Shoot | None = None, name: str = "") -> PoseDataset:
@@ -153,6 +153,6 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
             raise
         except (OSError, ValueError, KeyError, AttributeError) as error:
             raise CourseError(f"Cannot read the labels in {folder}: {error!r}") from error
-        return decode(people, info.skeleton, title)
+        return decode(with_pictures(people)[:limit], info.skeleton, title)
 
-    return cached(title, info.skeleton, make, str(folder.resolve()), folder_state(folder))[:limit]
+    return cached(title, info.skeleton, make, (str(folder.resolve()), limit), folder_state(folder))

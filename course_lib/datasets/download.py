@@ -1,5 +1,6 @@
 """Download a dataset: try each mirror, check what arrives, and only then put it in place."""
 
+import errno
 import hashlib
 import shutil
 import tarfile
@@ -12,7 +13,7 @@ from pathlib import Path
 import pooch
 
 from course_lib.errors import CourseError
-from course_lib.files import data_home
+from course_lib.files import data_home, has_files
 
 
 @dataclass(frozen=True)
@@ -94,18 +95,26 @@ def _unpack(file: Path, archive: Archive, scratch: Path) -> Path:
 def _fetch(archive: Archive, downloads: Path, scratch: Path, progress: bool) -> Path:
     failures = []
     for url in archive.mirrors:
-        file = downloads / hashlib.sha256(url.encode()).hexdigest()[:16]
+        file = Path(url).expanduser()  # an archive that the user already has, or else:
+        kept = downloads / hashlib.sha256(url.encode()).hexdigest()[:16]
         downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=2**20, timeout=60)
         try:
-            pooch.retrieve(url, archive.checksum, file.name, downloads, downloader=downloader)
+            if "://" in url:
+                file = Path(
+                    pooch.retrieve(
+                        url, archive.checksum, kept.name, downloads, downloader=downloader
+                    )
+                )
             return _unpack(file, archive, Path(tempfile.mkdtemp(dir=scratch)))
         except (OSError, ValueError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
-            file.unlink(missing_ok=True)
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
+                raise  # the fault is on this machine, so keep what has arrived
+            kept.unlink(missing_ok=True)
             failures.append(f"\n  {url}: {error}")
     tried = "".join(failures) or " the course knows no address for it."
     raise CourseError(
         f"No mirror gave a good copy of {archive.landmark}:{tried}\n"
-        "Give another address with --url, or unpack your own copy as data/README.md shows."
+        "Give another address or a file with --url, or unpack a copy as data/README.md shows."
     )
 
 
@@ -117,7 +126,7 @@ def download(name: str, urls: Sequence[str] = (), progress: bool = True) -> Path
     if name not in ARCHIVES:
         raise CourseError(f"Cannot download {name!r}. Choose from: {', '.join(ARCHIVES)}.")
     archives, folder = ARCHIVES[name], data_home() / name
-    if folder.exists() and any(folder.iterdir()):
+    if has_files(folder):
         raise CourseError(f"{folder} is already there. Move it away to download it again.")
     if urls and len(urls) != len(archives):
         parts = ", ".join(archive.landmark for archive in archives)
@@ -132,8 +141,8 @@ def download(name: str, urls: Sequence[str] = (), progress: bool = True) -> Path
         for archive in archives:
             for entry in _fetch(archive, downloads, Path(scratch), progress).iterdir():
                 entry.replace(whole / entry.name)
-        if folder.exists():
-            folder.rmdir()
-        whole.rename(folder)
+        folder.mkdir(exist_ok=True)
+        for entry in whole.glob("[!.]*"):
+            shutil.move(entry, folder)
     shutil.rmtree(downloads)
     return folder

@@ -22,7 +22,7 @@ from course_lib.experiments.recipes import RECIPES
 from course_lib.images import to_pillow
 from course_lib.inference import Predictor, predict
 from course_lib.inference.evaluation import score
-from course_lib.models.hourglass import StackedHourglass, hourglass_config
+from course_lib.models.hourglass import MobileStem, StackedHourglass, hourglass_config
 from course_lib.skeletons import LSP
 from course_lib.training import fit
 from course_lib.training.augment import augment
@@ -70,6 +70,8 @@ def plain_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -
 def course_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -> float:
     """Samples a second in the course's trainer with the size's own recipe, after a warm-up."""
     model, recipe = StackedHourglass(hourglass_config(size, skeleton=LSP)), RECIPES[size]
+    if isinstance(model.stem, MobileStem):
+        model.stem.freeze()
     for count in (2, steps):
         schedule = replace(recipe.schedule, steps=count)
         history = fit(model, data, schedule, recipe.augmentation, device=device, progress=False)

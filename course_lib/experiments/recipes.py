@@ -11,7 +11,7 @@ from course_lib import datasets, weights
 from course_lib.datasets.cache import digest
 from course_lib.datasets.catalog import describe
 from course_lib.errors import CourseError
-from course_lib.models.hourglass import BACKBONE, StackedHourglass, hourglass_config
+from course_lib.models.hourglass import BACKBONE, MobileStem, StackedHourglass, hourglass_config
 from course_lib.training import Augmentation, History, Schedule, fit
 
 IMAGENET_TERMS = (
@@ -104,6 +104,8 @@ def train_model(
     model = StackedHourglass(config, pretrained=fresh)
     if start:
         model.load_state_dict(start.part("model."))
+    if isinstance(model.stem, MobileStem):
+        model.stem.freeze()
 
     flags: dict[str, Any] = {
         "size": size,
@@ -121,13 +123,14 @@ def train_model(
         terms["imagenet"] = IMAGENET_TERMS
     card = weights.Card([*before.commands, shlex.join(words)], terms)
 
+    few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)
     with_val = next((name for name, _ in mixture if "val" in describe(name).splits), None)
     history = fit(
         model,
         [(datasets.load(name, "train", limit), times) for name, times in mixture],
         schedule,
         replace(RECIPES[size].augmentation, close_ups=close_ups or 0.0),
-        validation=datasets.load(with_val, "val", limit or VALIDATION_LIMIT) if with_val else None,
+        validation=datasets.load(with_val, "val", few) if with_val else None,
         folder=folder,
         settings={"init": start and digest([v.numpy().tobytes() for v in start.tensors.values()])},
         card=card,

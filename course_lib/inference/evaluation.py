@@ -1,5 +1,6 @@
 """Score a model on a dataset, by that dataset's protocol."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from course_lib import datasets, geometry, metrics
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import describe
 from course_lib.inference.predictor import Predictor, in_batches
-from course_lib.skeletons import LIMB_JOINTS, LIMBS, Skeleton, convert
+from course_lib.skeletons import LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
 
 PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 
@@ -25,6 +26,23 @@ class Report:
         width = max(map(len, self.scores))
         rows = (f"{name:<{width}}  {value:5.1f}" for name, value in self.scores.items())
         return "\n".join([self.title, *rows])
+
+
+def _pcp_on_ten_sticks(
+    predicted: Tensor, truth: Tensor, labelled: Tensor, skeleton: Skeleton
+) -> dict[str, float]:
+    """PCP as most papers give it: the limbs, the head, and a torso from the neck to mid-hip."""
+    hips = skeleton.indices(["left_hip", "right_hip"])
+    predicted, truth = (torch.cat([xy, xy[:, hips].mean(1, True)], 1) for xy in (predicted, truth))
+    labelled = torch.cat([labelled, labelled[:, hips].all(1, True)], 1)
+    sticks = (*LIMBS, ("neck", "head_top"), ("neck", "mid_hip"))
+    longer = Skeleton("sticks", (*skeleton.joints, "mid_hip"), sticks)
+    return {
+        f"PCP {kind} (10 sticks)": metrics.pcp(
+            predicted, truth, labelled, longer, sticks, strict
+        ).percent()
+        for kind, strict in (("strict", True), ("loose", False))
+    }
 
 
 def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str, float]:
@@ -54,12 +72,13 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
     for kind in ("strict", "loose") if limbs else ():
         parts = metrics.pcp(predicted, truth, labelled, own, limbs, strict=kind == "strict")
         scores[f"PCP {kind} ({len(limbs)} limbs)"] = parts.percent()
-    for alpha in PDJ_THRESHOLDS:
-        detected = metrics.pck(predicted, truth, labelled, torso, alpha)
-        scores[f"PDJ@{alpha} ({len(limb_joints)} joints)"] = detected.percent(
-            own.indices(limb_joints)
-        )
-    return scores
+    if set(LSP.joints) <= set(shared):
+        scores |= _pcp_on_ten_sticks(predicted, truth, labelled, own)
+    rows = own.indices(limb_joints)
+    curve = metrics.pdj(predicted, truth, data.labels["labelled"], own, PDJ_THRESHOLDS)
+    for alpha, detected in zip(PDJ_THRESHOLDS, curve, strict=True):
+        scores[f"PDJ@{alpha} ({len(rows)} joints)"] = detected.percent(rows)
+    return {name: value for name, value in scores.items() if not math.isnan(value)}
 
 
 def evaluate(

@@ -17,8 +17,8 @@ from course_lib import geometry
 Look = Callable[[Sequence[Tensor], Tensor], tuple[Tensor, Tensor]]
 
 FRAMING = 1.2  # a good crop's side, in spans of the person's joints
-SURE = 0.3  # a confidence that needs no further search
-PRESENT = 0.15  # the least confidence that counts as somebody
+SURE = 0.55  # a confidence that needs no further search
+PRESENT = 0.35  # the least confidence that counts as somebody
 WINDOWS = (0.6, 0.36, 0.22)  # sides of the search windows, in longer sides of the picture
 SMALLEST = 48  # pixels; a smaller window is not worth a look
 MOVES, FOLLOWED = 3, 3  # how often a crop is re-framed at most, and how many windows are

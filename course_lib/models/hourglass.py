@@ -121,11 +121,7 @@ def paper_stem(channels: int) -> nn.Sequential:
 
 
 class MobileStem(nn.Module):
-    """Images [B, 3, H, W] to features [B, channels, H / 8, W / 8], from an ImageNet classifier.
-
-    Its first layers, which find edges and colours at high resolution, are the dearest to train
-    and need it least, so they are frozen.
-    """
+    """Images [B, 3, H, W] to features [B, channels, H / 8, W / 8], from an ImageNet classifier."""
 
     mean: Tensor
     deviation: Tensor
@@ -138,21 +134,26 @@ class MobileStem(nn.Module):
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))
         blocks = net.blocks
-        self.frozen = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2]).requires_grad_(False)
+        self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
         self.stages = nn.ModuleList([blocks[2], nn.Sequential(*blocks[3:5]), blocks[5]])
         self.taps = nn.ModuleList(
             nn.Sequential(nn.Conv2d(width, channels, 1), nn.BatchNorm2d(channels))
             for width in (40, 112, 160)  # at strides 8, 16 and 32
         )
-        self.train()
+        self.frozen = False
+
+    def freeze(self) -> None:
+        """Fix the first layers of a trained stem: they cost most to train, and need it least."""
+        self.frozen = True
+        self.early.requires_grad_(False).eval()
 
     def train(self, mode: bool = True) -> "MobileStem":
         super().train(mode)
-        self.frozen.eval()
+        self.early.train(mode and not self.frozen)
         return self
 
     def forward(self, images: Tensor) -> Tensor:
-        x, levels = self.frozen((images - self.mean) / self.deviation), []
+        x, levels = self.early((images - self.mean) / self.deviation), []
         for stage, tap in zip(self.stages, self.taps, strict=True):
             x = stage(x)
             levels.append(tap(x))

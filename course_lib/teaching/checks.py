@@ -43,6 +43,16 @@ class Verdict:
     target: Tensor | None = None
 
 
+def on_another_device(run: Callable[..., Tensor], *inputs: Tensor) -> Case:
+    """Would `run(answer, *inputs)` work on a GPU? PyTorch's "meta" device stands in for one."""
+    return Case(
+        "input that is not on the CPU",
+        lambda answer: run(answer, *(value.to("meta") for value in inputs)).is_meta,
+        True,
+        hint="Make new tensors on the input's device, with device=xy.device.",
+    )
+
+
 def _matches(yours: Tensor, target: Any) -> bool:
     target = torch.as_tensor(target).float()
     return yours.shape == target.shape and torch.allclose(yours, target, 1e-4, 2e-3, True)

@@ -47,10 +47,9 @@ class Lesson:
             with torch.no_grad():
                 torch.testing.assert_close(yours(probe), reference(probe), rtol=1e-3, atol=1e-3)
         except (RuntimeError, AssertionError, TypeError) as error:
-            print(
-                f"Your edited {network.__name__} no longer fits the shipped weights "
-                f"({str(error).splitlines()[0]})\nThe analysis uses the library's class instead."
-            )
+            reason = (str(error) or repr(error)).splitlines()[0]
+            print(f"Your edited {network.__name__} no longer fits the shipped weights: {reason}")
+            print("The analysis uses the library's class instead.")
             return reference.to(self.device)
         print(f"The shipped weights are running in your {network.__name__}.")
         return yours.to(self.device)

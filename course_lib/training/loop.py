@@ -58,11 +58,15 @@ def _resume(step: Step, saved: weights.Saved) -> History:
 
 def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) -> None:
     before = (saved.training or {}).get("settings", {})
-    changed = [key for key in settings if before.get(key) != settings[key]]
+    changed = [
+        key if isinstance(value, dict | list) else f"{key} was {before.get(key)}, not {value}"
+        for key, value in settings.items()
+        if before.get(key) != value
+    ]
     if changed:
         raise CourseError(
-            f"{path.parent} holds a run with different settings ({', '.join(changed)}). Repeat "
-            "that run's settings to resume it, or choose another folder."
+            f"{path.parent} holds a run with different settings ({'; '.join(changed)}). Repeat "
+            "that run's settings to resume it, or choose another folder (--out)."
         )
 
 
@@ -111,7 +115,7 @@ def train(
     with bar, torch.backends.cudnn.flags(enabled=True, benchmark=True):
         for start in range(first, schedule.steps, ROUND):
             began, losses = time.monotonic(), []
-            torch.manual_seed(schedule.seed * 2_654_435_761 + start)
+            torch.manual_seed((schedule.seed * 2_654_435_761 + start) % 2**63)
             model.train()
             for index, batch in enumerate(islice(feed, ROUND), start):
                 step.rate.fill_(schedule.rate_at(index))
@@ -135,8 +139,9 @@ def train(
                 kept = len(_resume(step, good).losses)
                 raise TrainingDiverged(
                     f"The loss or the weights became NaN or infinite by step {done}. The model is "
-                    f"back at step {kept}, and no later checkpoint was saved. Try a lower rate "
-                    f"than {schedule.rate:g}, and check the data for NaNs."
+                    f"back at step {kept}, and no later checkpoint was saved. Check the data "
+                    f"for NaNs, or start a new run from there (--init) at a rate below "
+                    f"{schedule.rate:g}."
                 )
             score = {"validation": [*history.scores.values()][-1]} if history.scores else {}
             bar.set_postfix(loss=float(recent.mean()), refresh=False, **score)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """One training step, and its replay as a CUDA graph."""
 
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -91,7 +92,8 @@ class Graphed:
         self.calls += 1
         if self.calls <= self.WARM_UP:
             self.stream.wait_stream(torch.cuda.current_stream(self.step.device))
-            with torch.cuda.stream(self.stream):
+            with torch.cuda.stream(self.stream), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*capturable=True")  # we are about to capture
                 loss = self.step(batch)
             torch.cuda.synchronize(self.step.device)
             return loss

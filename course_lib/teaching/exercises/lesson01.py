@@ -9,7 +9,7 @@ from torch import Tensor, nan, tensor
 
 from course_lib import geometry, metrics
 from course_lib.skeletons import LSP, Skeleton
-from course_lib.teaching.checks import Case, Exercise
+from course_lib.teaching.checks import Case, Exercise, on_another_device
 
 HANDS = Skeleton("hands", ("left_wrist", "neck", "right_wrist"), ())
 ARM = Skeleton("arm", ("shoulder", "elbow", "wrist"), (("shoulder", "elbow"), ("elbow", "wrist")))
@@ -59,7 +59,7 @@ def _mirror_joints() -> Iterator[Case]:
     xy, mask = tensor([[8.0, 1], [5, 2], [0, 3]]), tensor([True, True, False])
     yield Case(
         "wrists at (8, 1) and (0, 3) and a neck at (5, 2), in a picture 10 wide",
-        lambda f: f(xy.clone(), mask, 10, HANDS)[0],
+        lambda f: f(xy.clone(), mask | True, 10, HANDS)[0],
         [[9, 3], [4, 2], [1, 1]],
         {
             "The points moved, but left and right kept their names.": [[1, 1], [4, 2], [9, 3]],
@@ -72,7 +72,7 @@ def _mirror_joints() -> Iterator[Case]:
         [False, True, True],
         {"The mask has to change sides along with the joints.": mask},
     )
-    poses, masks = 100 * torch.rand(5, 14, 2), torch.rand(5, 14) < 0.7
+    poses, masks = 100 * torch.rand(5, 14, 2), torch.ones(5, 14, dtype=torch.bool)
 
     def input_afterwards(f: Any) -> Tensor:
         f(given := poses.clone(), masks, 77, LSP)
@@ -85,6 +85,7 @@ def _mirror_joints() -> Iterator[Case]:
         hint="Count axes from the end, so that any number of batch axes can come first.",
     )
     yield Case("its input", input_afterwards, poses, hint="It must not change its input.")
+    yield on_another_device(lambda f, *given: f(*given, 77, LSP)[0], poses, masks)
 
 
 def _pck() -> Iterator[Case]:

@@ -9,7 +9,7 @@ from torch import Tensor, nan, nn, tensor
 from course_lib import geometry, heatmaps
 from course_lib.models import hourglass
 from course_lib.skeletons import Skeleton
-from course_lib.teaching.checks import Case, Exercise
+from course_lib.teaching.checks import Case, Exercise, on_another_device
 
 YES = tensor([True])
 
@@ -48,6 +48,7 @@ def _encode() -> Iterator[Case]:
         torch.stack([_bump(x, y), torch.zeros(1, 6, 8)]),
         {"0 × NaN is NaN. Use torch.where.": torch.stack([_bump(x, y), _bump(nan, nan)])},
     )
+    yield on_another_device(lambda f, *given: f(*given, (8, 6)), tensor([[x, y]]), YES)
 
 
 def _find_peaks() -> Iterator[Case]:
@@ -61,6 +62,12 @@ def _find_peaks() -> Iterator[Case]:
         },
     )
     yield Case("the height of that peak", lambda f: f(0.7 * _bump(5, 2))[1], [0.7])
+    yield Case(
+        "whether the coordinates are integers",
+        lambda f: f(_bump(5, 2))[0].dtype == torch.long,
+        True,
+        hint="We index with them, so they must be of type long.",
+    )
     maps, cells = torch.rand(2, 3, 5, 9), torch.randint(5, (2, 3, 2))
     maps[torch.arange(2)[:, None], torch.arange(3), cells[..., 1], cells[..., 0]] = 2
     yield Case("a batch of noisy maps", lambda f: f(maps)[0], cells, hint="Flatten only H and W.")
