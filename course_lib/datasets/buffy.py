@@ -41,7 +41,7 @@ def read_buffy(folder: Path, split: str) -> list[Annotation]:
     for episode in EPISODES[split]:
         labels = folder / "data" / f"buffy_s5e{episode}_sticks.txt"
         numbers = [float(word) for word in labels.read_text(encoding="utf-8-sig").split()]
-        if len(numbers) % 25:
+        if not numbers or len(numbers) % 25:
             raise CourseError(f"{labels} should give a frame number and 24 coordinates per frame.")
         for start in range(0, len(numbers), 25):
             frame, *ends = numbers[start : start + 25]

@@ -61,9 +61,10 @@ def pixel_convention() -> Figure:
         ax.plot(*geometry.pixel_grid((width, height)).flatten(0, 1).T, ".", color="0.55", ms=4)
         x, y = geometry.rescale(torch.tensor([2.0, 1.0]), factor).tolist()
         ax.plot(x, y, "o", color=ACCENT, ms=9)
-        _label(ax, (x, y + 0.75 * factor - 0.05), f"({x:g}, {y:g})", 11, ACCENT)
+        tag: dict[str, Any] = {"backgroundcolor": "white", "va": "center"}
+        ax.text(x, y + 0.75 * factor, f"({x:g}, {y:g})", color=ACCENT, ha="center", **tag)
         ax.plot(-0.5, -0.5, "s", color=INK, clip_on=False)
-        ax.text(-0.5 + 0.08 * factor, -0.2, "corner (−0.5, −0.5)", fontsize=9)
+        ax.text(-0.5 + 0.15 * factor, -0.5 + 0.2 * factor, "corner (−0.5, −0.5)", size=9, **tag)
         ax.set(xticks=range(width), yticks=range(height), xlabel="x", ylabel="y")
         ax.set_title(
             "a 4×3 image" if factor == 1 else "the same image, twice the size", fontsize=10

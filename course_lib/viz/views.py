@@ -129,7 +129,7 @@ def skeleton_3d(xyz: Tensor, skeleton: Skeleton) -> View:
         f"{name}axis": {"title": title, "range": [-reach, reach]}
         for name, title in zip("xyz", titles, strict=True)
     }
-    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 0.6, "y": -1.8, "z": 0.3}}}
+    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 0.7, "y": -2.2, "z": 0.3}}}
     margin = dict.fromkeys("lrtb", 0)
     live.update_layout(scene=scene, showlegend=False, height=460, margin=margin)
     return View(png_of(still), live._repr_mimebundle_())
