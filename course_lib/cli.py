@@ -134,7 +134,7 @@ def list_data() -> None:
     print(f"Datasets in {data_home()}")
     for name, info in CATALOG.items():
         state = "present" if is_present(name) else "missing"
-        print(f"{name:8}{state:9}{', '.join(info.splits):18}{info.title}")
+        print(f"{name:11}{state:9}{', '.join(info.splits):18}{info.title}")
 
 
 @data_app.command("get")

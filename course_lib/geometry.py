@@ -9,6 +9,8 @@ Images are [..., 3, H, W]. Points are [..., K, 2], as (x, y). A size is (width, 
 that acts on columns (x, y, 1), so `b @ a` does `a` first.
 """
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -44,6 +46,18 @@ def square_box(box: Tensor, margin: float | Tensor = 1.0) -> Tensor:
     """The square [..., 4] with the same centre, and `margin` times the longer side."""
     side = box[..., 2:].amax(-1) * margin
     return torch.stack([box[..., 0], box[..., 1], side, side], -1)
+
+
+def windows(size: Size, fraction: float) -> Tensor:
+    """Squares [N, 4], `fraction` of a picture's longer side, that cover it and overlap by half."""
+    side = fraction * max(size)
+    centres = []
+    for length in size:
+        room = max(0.0, length - 0.8 * side)
+        steps = math.ceil(room / (0.5 * side))
+        centres.append((length - 1) / 2 + torch.linspace(-room / 2, room / 2, steps + 1))
+    grid = torch.cartesian_prod(*centres)
+    return torch.cat([grid, torch.full_like(grid, side)], -1)
 
 
 def normalize(xy: Tensor, box: Tensor) -> Tensor:

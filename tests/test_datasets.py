@@ -6,6 +6,7 @@ import torch
 from course_lib import datasets, geometry, metrics
 from course_lib.datasets import annotation, mpii
 from course_lib.errors import CourseError
+from course_lib.heatmaps import encode
 from course_lib.samples import Sample
 from course_lib.skeletons import COCO
 from tests import layouts
@@ -43,6 +44,15 @@ def test_each_layout_gives_samples_whose_labels_land_on_their_dots(
     )
     x, y = sample.xy[sample.labelled].round().long().T
     assert (sample.image[:, y, x] == 255).all() and sample.xy.isfinite().all()
+
+
+def test_pictures_of_nobody_have_empty_targets_and_separate_splits(home):
+    for i in range(4):
+        layouts.picture(home / f"no-people/{i}.JPG", layouts.pose(1))
+    train, val, test = (datasets.load("no-people", split) for split in ("train", "val", "test"))
+    assert (set(train.names), val.names, test.names) == ({"0.JPG", "2.JPG"}, ["1.JPG"], ["3.JPG"])
+    assert len(train) > 10 and train.labels["labelled"].all()
+    assert not encode(train.labels["xy"], train.labels["labelled"], (100, 60)).any()
 
 
 def test_matlab_counts_from_one(home):

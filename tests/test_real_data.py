@@ -10,8 +10,7 @@ from scipy.io import loadmat
 
 from course_lib import datasets, geometry, metrics, mocap, weights
 from course_lib.datasets import buffy
-from course_lib.images import read_image
-from course_lib.inference import Predictor, evaluate, predict
+from course_lib.inference import evaluate, predict
 from course_lib.skeletons import BUFFY, FLIC, MPII
 from course_lib.studio import Shoot, film, motion, photograph
 from tests.helpers import close
@@ -141,8 +140,8 @@ def test_the_shipped_hourglass_meets_its_target_and_its_card(real):
 
 
 def test_most_pictures_without_people_give_nobody(real):
-    predictor, files = Predictor(), sorted(real("no-people").glob("*.jpg"))[1::2]
-    assert sum(predictor(read_image(file)).found for file in files) < 0.3 * len(files)
+    real("no-people")
+    assert evaluate(dataset="no-people").scores["Somebody found"] < 25
 
 
 def test_somebody_is_followed_through_a_real_video(real):

@@ -58,7 +58,7 @@ def test_files_that_are_not_ours_are_refused_by_name(tmp_path, monkeypatch):
 def test_the_shipped_hourglass_is_small_and_carries_its_card():
     saved = weights.read("hourglass")
     assert weights.find("hourglass").stat().st_size <= 10_000_000
-    assert set(saved.card.terms) == {"lsp", "lspet", "studio", "imagenet"}
+    assert set(saved.card.terms) == {"lsp", "lspet", "studio", "no-people", "imagenet"}
     assert saved.card.commands[0].startswith("pose-course train hourglass")
     assert all(t.dtype == torch.float16 for t in saved.tensors.values() if t.ndim > 1)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from course_lib import skeletons
-from course_lib.datasets import buffy, coco, flic, lsp, mpii
+from course_lib.datasets import buffy, coco, flic, lsp, mpii, no_people
 from course_lib.datasets.annotation import Annotation, decode, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
 from course_lib.errors import CourseError
@@ -97,6 +97,14 @@ CATALOG = {
         buffy.read_buffy,
         gives_box=True,
         observer_centric=True,
+    ),
+    "no-people": DatasetInfo(
+        "Photographs of nobody",
+        skeletons.LSP,
+        ("train", "val", "test"),
+        "The user's own choice of pictures. Those behind the shipped weights are from COCO (Lin et "
+        "al., ECCV 2014), each under its own Flickr licence, mostly non-commercial.",
+        no_people.read_no_people,
     ),
 }
 #: The seed and the default number of pictures of each of the studio's splits.

@@ -124,7 +124,7 @@ def download(name: str, urls: Sequence[str] = (), progress: bool = True) -> Path
     Archives that arrived whole are kept until all have, so trying again does not fetch them twice.
     """
     if name not in ARCHIVES:
-        raise CourseError(f"Cannot download {name!r}. Choose from: {', '.join(ARCHIVES)}.")
+        raise CourseError(f"There is no download for {name!r}. data/README.md says what it is.")
     archives, folder = ARCHIVES[name], data_home() / name
     if has_files(folder):
         raise CourseError(f"{folder} is already there. Move it away to download it again.")

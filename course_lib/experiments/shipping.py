@@ -7,7 +7,7 @@ from course_lib import weights
 from course_lib.datasets.catalog import describe
 from course_lib.inference import evaluate
 
-SCORED_ON = ("lsp", "parse", "studio")
+SCORED_ON = ("lsp", "parse", "studio", "no-people")
 
 
 def card_page(name: str) -> str:
@@ -31,7 +31,9 @@ def card_page(name: str) -> str:
         "\n".join(
             [f"| | {' | '.join(heads)} |", "|---|" + "---:|" * len(heads)]
             + [
-                f"| {metric} | " + " | ".join(f"{row[d]:.1f}" for d in SCORED_ON) + " |"
+                f"| {metric} | "
+                + " | ".join(f"{row[d]:.1f}" if d in row else "" for d in SCORED_ON)
+                + " |"
                 for metric, row in table.items()
             ]
         ),

@@ -111,4 +111,4 @@ def evaluate(
         scores["Somebody found"] = 100 * sum(pose.found for pose in poses) / len(poses)
     kind = "real" if info.read else "synthetic"
     given = "the dataset's boxes" if info.gives_box else "no box"
-    return Report(f"{data.name}: {len(data)} {kind} people, {given}, in percent", scores)
+    return Report(f"{data.name}: {len(data)} {kind} samples, {given}, in percent", scores)

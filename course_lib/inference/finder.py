@@ -4,7 +4,6 @@ The search is coarse to fine. It looks at the whole picture, then moves and zoom
 the joints seem to be. Only if that ends in doubt does it try a grid of smaller windows.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -42,18 +41,6 @@ def reframe(box: Tensor, xy: Tensor, scores: Tensor) -> Tensor:
     return torch.cat([framed[:, :2], framed[:, 2:].maximum(0.55 * box[:, 2:])], -1)
 
 
-def windows(size: geometry.Size, fraction: float) -> Tensor:
-    """Squares [N, 4] that overlap by half or more and cover a picture."""
-    side = fraction * max(size)
-    centres = []
-    for length in size:
-        room = max(0.0, length - 0.8 * side)
-        steps = math.ceil(room / (0.5 * side))
-        centres.append((length - 1) / 2 + torch.linspace(-room / 2, room / 2, steps + 1))
-    grid = torch.cartesian_prod(*centres)
-    return torch.cat([grid, torch.full_like(grid, side)], -1)
-
-
 def _settle(look: Look, images: Sequence[Tensor], boxes: Tensor) -> list[Finding]:
     """Re-frame each crop until it stops moving."""
     boxes, sure, moving = boxes.clone(), torch.zeros(len(boxes)), torch.arange(len(boxes))
@@ -81,7 +68,7 @@ def _search(look: Look, image: Tensor, best: Finding) -> Finding:
     for fraction in WINDOWS:
         if best.confidence >= SURE or fraction * max(size) < SMALLEST:
             break
-        boxes = windows(size, fraction)
+        boxes = geometry.windows(size, fraction)
         xy, scores = look([image] * len(boxes), boxes)
         top = confidence(scores).topk(min(FOLLOWED, len(boxes))).indices
         settled = _settle(look, [image] * len(top), reframe(boxes[top], xy[top], scores[top]))
