@@ -45,6 +45,8 @@ def test_close_ups_keep_the_shoulders_and_lose_the_ankles(people):
     _, xy, _ = augment(tiles.permute(0, 3, 1, 2), *labels, LSP, 32, how)
     inside = ((xy > 0) & (xy < 31)).all(-1).float().mean(0)
     assert inside[LSP.index("left_shoulder")] == 1 and inside[LSP.index("left_ankle")] < 0.3
+    _, xy, _ = augment(tiles.permute(0, 3, 1, 2), labels[0] - 1e4, *labels[1:], LSP, 32, how)
+    assert xy.abs().min() > 1000  # the crop does not chase joints that are outside the picture
 
 
 def test_epochs_are_shuffled_afresh_and_batches_are_always_full():

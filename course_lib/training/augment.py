@@ -58,7 +58,8 @@ def augment(
         upper = [k for k, joint in enumerate(skeleton.joints) if joint.endswith(_UPPER_BODY)]
         known = torch.stack([labelled[:, k] for k in upper], 1)
         chest = geometry.box_around(torch.stack([xy[:, k] for k in upper], 1), known)[:, :2]
-        close = (uniform(1) < how.close_ups) & known.any(1, keepdim=True)
+        in_view = (chest - centre).norm(dim=-1, keepdim=True) < side  # and not NaN
+        close = (uniform(1) < how.close_ups) & in_view
         centre = torch.where(close, chest, centre)
         side = torch.where(close, side * (0.45 + 0.25 * uniform(1)), side)
     centre = centre + slack * how.shift * side * normal(2)
