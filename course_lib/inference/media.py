@@ -27,7 +27,7 @@ from course_lib.inference.paths import (
 )
 from course_lib.inference.predictor import Pose, Predictor, check_input, in_batches
 
-DRAWN_SCORE = 0.03  # a joint with a lower score is probably out of the picture, and is not drawn
+DRAWN_SCORE = 0.1  # a joint with a lower score is probably out of the picture, and is not drawn
 
 
 @dataclass
