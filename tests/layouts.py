@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 def pose(joints):
     """Pixels [K, 2], counted from 0, with the first joint on the very first pixel."""
-    return np.array([(5.0 * k, (7 * k) % 50) for k in range(joints)])
+    return np.array([(5.0 * k, (13 * k) % 50) for k in range(joints)])
 
 
 def picture(path, xy, size=(100, 60)):
@@ -69,10 +69,10 @@ def mpii(folder):
     (folder / "valid_images.txt").write_text("1.jpg\n")
 
 
-def flic(folder):
+def flic(folder, columns=(0, 1, 2, 3, 4, 5, 6, 9, 12, 13)):
     """The nose is missing."""
     coords = np.full((2, 29), np.nan)
-    coords[:, [0, 1, 2, 3, 4, 5, 6, 9, 12, 13]] = pose(10).T + 1
+    coords[:, columns] = pose(10).T + 1
     example = {"coords": coords, "filepath": "a.jpg", "torsobox": [21, 11, 41, 41]}
     picture(folder / "images/a.jpg", pose(10))
     rows = (example | {"istrain": train, "istest": 1 - train} for train in (1, 0, 0))

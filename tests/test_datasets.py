@@ -55,6 +55,12 @@ def test_pictures_of_nobody_have_empty_targets_and_separate_splits(home):
     assert not encode(train.labels["xy"], train.labels["labelled"], (100, 60)).any()
 
 
+def test_flic_names_sides_as_the_viewer_sees_them(home):
+    as_written = load("flic", home)[0].xy
+    layouts.flic(home / "flic", columns=[3, 4, 5, 0, 1, 2, 9, 6, 13, 12])  # facing away
+    assert torch.equal(datasets.load("flic")[0].xy, as_written)
+
+
 def test_matlab_counts_from_one(home):
     first = load("lsp", home)[0].xy[0]
     assert first.tolist() == [0, 0] and annotation.to_matlab(first).tolist() == [1, 1]

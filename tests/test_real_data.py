@@ -129,7 +129,15 @@ def test_flic_is_observer_centric_in_our_joint_order(real):
     with h5py.File(real("samples/flic/annot/valid.h5")) as file:
         xy, torso = torch.tensor(file["part"][:]), file["normalize"][:]
     assert (geometry.as_seen_by_observer(xy, FLIC) == xy).all(-1).float().mean() > 0.99
-    close(metrics.torso_size(xy, torch.ones(xy.shape[:2], dtype=torch.bool), FLIC), torso, 0.01)
+    # The file's own torso is the other diagonal for 48 people, as if renamed after measuring.
+    labelled, both = (
+        torch.ones(xy.shape[:2], dtype=torch.bool),
+        (xy, geometry.swap_sides(xy, FLIC, -2)),
+    )
+    ours, other = (
+        (metrics.torso_size(p, labelled, FLIC) - torch.tensor(torso)).abs() < 0.01 for p in both
+    )
+    assert (ours | other).all() and (~ours).sum() == 48
 
 
 def test_the_shipped_hourglass_meets_its_target_and_its_card(real):

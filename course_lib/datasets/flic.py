@@ -6,6 +6,8 @@ import numpy as np
 import torch
 
 from course_lib.datasets.annotation import Annotation, from_matlab, read_matlab
+from course_lib.geometry import as_seen_by_observer
+from course_lib.skeletons import FLIC
 
 #: Of the file's 29 columns, those that hold `skeletons.FLIC`'s joints.
 COLUMNS = [0, 1, 2, 3, 4, 5, 6, 9, 12, 13, 16]
@@ -19,7 +21,7 @@ def read_flic(folder: Path, split: str) -> list[Annotation]:
     people = []
     for example in np.atleast_1d(read_matlab(folder / "examples.mat", "examples", **options)):
         if example.istrain if split == "train" else example.istest:
-            xy = from_matlab(example.coords.T[COLUMNS])
+            xy = as_seen_by_observer(from_matlab(example.coords.T[COLUMNS]), FLIC)
             top_left, bottom_right = from_matlab(example.torsobox.reshape(2, 2).astype(float))
             side = TORSO_HEIGHTS * (bottom_right - top_left)[1]
             box = torch.stack([*(top_left + bottom_right) / 2, side, side])

@@ -120,11 +120,11 @@ def build_lessons(
         if run:
             _check_publishable(notebook, path)
             execute(notebook, path.parent)
-            clean(notebook)
             for cell in notebook.cells:
                 if "cover" in cell.metadata.get("tags", []):
                     png = base64.b64decode(cell.outputs[-1].data["image/png"])
                     _save(path.parent / "pictures" / f"{path.name[:2]}.png", png)
+            clean(notebook)
         edition = cells.exercises_edition(notebook, f"notebooks/exercises/{path.name}", repository)
         for target, content in ((path, notebook), (twin, edition)):
             _save(target, f"{nbformat.writes(content)}\n".encode())
