@@ -112,8 +112,9 @@ def train_model(
         "dataset": dataset,
         "init": init,
         "input_size": input_size,
+        "close_ups": close_ups,
+        "limit": limit,
     }
-    flags |= {"close_ups": close_ups, "limit": limit}
     words = ["pose-course", "train", kind]
     for key, value in (flags | changes | {"out": out}).items():
         words += [] if value is None else [f"--{key.replace('_', '-')}", str(value)]

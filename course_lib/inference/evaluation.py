@@ -1,7 +1,7 @@
 """Score a model on a dataset, by that dataset's protocol."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -28,6 +28,17 @@ class Report:
         return "\n".join([self.title, *rows])
 
 
+def _both_pcps(
+    predicted: Tensor, truth: Tensor, labelled: Tensor, skeleton: Skeleton, noun: str
+) -> dict[str, float]:
+    """Strict and loose PCP over the bones of `skeleton`, which the report calls `noun`."""
+    scores, bones = {}, skeleton.bones
+    for kind in ("strict", "loose"):
+        parts = metrics.pcp(predicted, truth, labelled, skeleton, bones, strict=kind == "strict")
+        scores[f"PCP {kind} ({len(bones)} {noun})"] = parts.percent()
+    return scores
+
+
 def _pcp_on_ten_sticks(
     predicted: Tensor, truth: Tensor, labelled: Tensor, skeleton: Skeleton
 ) -> dict[str, float]:
@@ -37,12 +48,7 @@ def _pcp_on_ten_sticks(
     labelled = torch.cat([labelled, labelled[:, hips].all(1, True)], 1)
     sticks = (*LIMBS, ("neck", "head_top"), ("neck", "mid_hip"))
     longer = Skeleton("sticks", (*skeleton.joints, "mid_hip"), sticks)
-    return {
-        f"PCP {kind} (10 sticks)": metrics.pcp(
-            predicted, truth, labelled, longer, sticks, strict
-        ).percent()
-        for kind, strict in (("strict", True), ("loose", False))
-    }
+    return _both_pcps(predicted, truth, labelled, longer, "sticks")
 
 
 def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str, float]:
@@ -68,10 +74,8 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
     for part in dict.fromkeys(map(metrics.part_name, shared)):
         sides = own.indices(joint for joint in shared if metrics.part_name(joint) == part)
         scores[f"PCK@0.2 {part}"] = tally.percent(sides)
-    limbs = [limb for limb in LIMBS if set(limb) <= set(shared)]
-    for kind in ("strict", "loose") if limbs else ():
-        parts = metrics.pcp(predicted, truth, labelled, own, limbs, strict=kind == "strict")
-        scores[f"PCP {kind} ({len(limbs)} limbs)"] = parts.percent()
+    if limbs := tuple(limb for limb in LIMBS if set(limb) <= set(shared)):
+        scores |= _both_pcps(predicted, truth, labelled, replace(own, bones=limbs), "limbs")
     if set(LSP.joints) <= set(shared):
         scores |= _pcp_on_ten_sticks(predicted, truth, labelled, own)
     rows = own.indices(limb_joints)
