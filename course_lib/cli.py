@@ -14,7 +14,7 @@ from typer import Argument, Option
 from course_lib.errors import CourseError
 
 app = typer.Typer(
-    help="Pose Course: predict, train and evaluate pose estimators.",
+    help="Pose Course: predict, train and evaluate pose estimators, and test their papers' claims.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -66,7 +66,7 @@ def predict(
 
 @app.command()
 def train(
-    model: Annotated[str, Argument(help="The kind of model: hourglass.")],
+    model: Annotated[str, Argument(help="hourglass or deeppose.")],
     size: Annotated[str, Option(help="quick, course or paper.")] = "quick",
     dataset: Annotated[str, Option(help="A name, or a mixture such as lsp:3+studio.")] = "studio",
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
@@ -74,6 +74,12 @@ def train(
     input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
     close_ups: Annotated[
         float | None, Option(min=0, max=1, help="The share of crops that show only the upper body.")
+    ] = None,
+    stages: Annotated[
+        int | None, Option(help="How many of DeepPose's stages. [default: 3]")
+    ] = None,
+    sigma: Annotated[
+        float | None, Option(help="The side of a DeepPose refiner's crop, in torso diameters.")
     ] = None,
     steps: int | None = None,
     batch_size: int | None = None,
@@ -87,7 +93,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model by its size's recipe. Run the same command again to resume."""
-    from course_lib.experiments.recipes import train_model
+    from course_lib.experiments.trainer import train_model
     from course_lib.viz import learning_curve
 
     folder, history = train_model(
@@ -95,6 +101,8 @@ def train(
         init=init,
         input_size=input_size,
         close_ups=close_ups,
+        stages=stages,
+        sigma=sigma,
         limit=limit,
         device=device,
         compile=compile,
@@ -115,14 +123,55 @@ def evaluate(
     split: Annotated[str | None, Option(help="[default: test, or val if it has none]")] = None,
     limit: Limit = None,
     flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
+    stages: Annotated[int | None, Option(help="Stop a DeepPose cascade after so many.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a dataset."""
     from course_lib import inference
 
-    report = inference.evaluate(model, dataset, split, limit=limit, flip=flip, device=device)
+    report = inference.evaluate(
+        model, dataset, split, limit=limit, flip=flip, stages=stages, device=device
+    )
     print(json.dumps(vars(report), indent=2) if as_json else report)
+
+
+@app.command()
+def reproduce(
+    claims: Annotated[list[str] | None, Argument(help="Names of claims. [default: all]")] = None,
+    out: Annotated[Path, Option(help="Where runs and results are kept.")] = Path("runs/claims"),
+    dataset: Annotated[str | None, Option(help="lsp or studio. [default: the claim's]")] = None,
+    samples: Annotated[
+        int | None, Option(help="How many pictures each run sees. [default: as recorded]")
+    ] = None,
+    limit: Limit = None,
+    record: Annotated[
+        bool, Option(help="For authors: replace the results that the lessons show.")
+    ] = False,
+    list_only: Annotated[
+        bool, Option("--list", help="Only print the results that come with the course.")
+    ] = False,
+    device: Device = "auto",
+) -> None:
+    """Test a paper's claim again. Run the same command again to resume."""
+    from course_lib.experiments.records import recorded, recorded_names
+
+    if list_only:
+        print(*map(recorded, claims or recorded_names()), sep="\n\n")
+        return
+    from course_lib.experiments.reproduce import reproduce
+
+    results = reproduce(
+        claims or (),
+        out,
+        dataset=dataset,
+        samples=samples,
+        limit=limit,
+        record=record,
+        device=device,
+    )
+    for result, path in results:
+        print(f"{result}\n  Wrote {path}\n", flush=True)
 
 
 @data_app.command("list")
@@ -154,15 +203,19 @@ def get_data(
 
 
 @app.command()
-def bench(device: Device = "auto", as_json: AsJson = False) -> None:
+def bench(
+    model: Annotated[str | None, Option(help="Time only hourglass or deeppose.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
     """Time rendering, loading, metrics, training and prediction on this machine."""
     from course_lib.experiments.benchmarks import run_benchmarks
 
     results = {}
-    for name, value in run_benchmarks(device):
+    for name, value in run_benchmarks(device, model):
         results[name] = value
         if not as_json:
-            print(f"{name:60}{value:12,.1f}", flush=True)
+            print(f"{name:66}{value:12,.1f}", flush=True)
     if as_json:
         print(json.dumps(results, indent=2))
 

@@ -1,5 +1,7 @@
 """Which device to compute on, and in what precision."""
 
+import platform
+
 import torch
 
 from course_lib.errors import CourseError
@@ -29,3 +31,15 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def describe_hardware(device: torch.device) -> str:
+    """One line that says what a computation ran on."""
+    if device.type == "cuda":
+        what = torch.cuda.get_device_name(device)
+    else:
+        vectors = torch.backends.cpu.get_cpu_capability()
+        what = f"{platform.machine()} {device.type.upper()} ({vectors})"
+        what += f", {torch.get_num_threads()} thread(s)" if device.type == "cpu" else ""
+    precision = "bfloat16" if gains_from_bfloat16(device) else "float32"
+    return f"{what}, {precision}, PyTorch {torch.__version__.split('+')[0]}"

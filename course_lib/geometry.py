@@ -35,6 +35,12 @@ def image_box(size: Size) -> Tensor:
     return box_from_corner(0, 0, *size)
 
 
+def whole_box(images: Tensor) -> Tensor:
+    """`image_box` for images [..., H, W], made on their device, as a CUDA graph needs."""
+    size = torch.stack([torch.full((), float(n), device=images.device) for n in size_of(images)])
+    return torch.cat([(size - 1) / 2, size])
+
+
 def box_around(xy: Tensor, mask: Tensor) -> Tensor:
     """The tightest box [..., 4] round the points xy [..., K, 2] where mask [..., K] is True."""
     low = torch.where(mask[..., None], xy, torch.inf).amin(-2)
@@ -200,3 +206,17 @@ def as_seen_by_observer(xy: Tensor, skeleton: Skeleton) -> Tensor:
     across, down = left - right, xy[..., skeleton.indices(hips), :].mean(-2) - (left + right) / 2
     faces_away = across[..., 0] * down[..., 1] < across[..., 1] * down[..., 0]
     return torch.where(faces_away[..., None, None], swap_sides(xy, skeleton, -2), xy)
+
+
+def limbs_by_position(xy: Tensor, skeleton: Skeleton) -> Tensor:
+    """Rename poses [..., K, 2] as Image Parse does: the arm nearer the picture's left is "right".
+
+    So is the leg, whichever arm it goes with. A limb's place is the mean x of its three joints.
+    """
+    swapped = swap_sides(xy, skeleton, -2)
+    for parts in (("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle")):
+        limb = torch.tensor([joint.endswith(parts) for joint in skeleton.joints], device=xy.device)
+        right = skeleton.indices(f"right_{part}" for part in parts)
+        crossed = (xy - swapped)[..., right, 0].sum(-1) > 0
+        xy = torch.where(crossed[..., None, None] & limb[:, None], swapped, xy)
+    return xy

@@ -16,6 +16,8 @@ from course_lib.skeletons import LIMBS, Skeleton
 
 TORSO = ("left_shoulder", "right_hip")
 OTHER_TORSOS = {"flic": ("right_shoulder", "left_hip"), "buffy": ("thorax", "pelvis")}
+#: Which columns of `pcp`'s tally, by default, are the right and the left limb of each kind
+LIMB_KINDS = {"upper arm": (0, 1), "forearm": (2, 3), "thigh": (4, 5), "shin": (6, 7)}
 #: How much COCO's annotators disagree about each joint, as a fraction of the person's size.
 COCO_SIGMAS = {
     "nose": 0.026,

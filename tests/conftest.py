@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from course_lib import datasets
+from course_lib.cli import main
 from course_lib.files import data_home
 
 REAL_HOME = data_home()
@@ -41,3 +42,17 @@ def real(home, monkeypatch):
 @pytest.fixture(scope="session")
 def people(private_cache):
     return datasets.load("studio", "test", 24)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run `pose-course`, and give its exit status or error, and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr("sys.argv", ["pose-course", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run

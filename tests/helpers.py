@@ -3,6 +3,8 @@ from dataclasses import replace
 import torch
 
 from course_lib import geometry
+from course_lib.models.cascade import Cascade, CascadeConfig
+from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
 
 
@@ -28,3 +30,13 @@ def tiny_model(seed=0, **changes):
     torch.manual_seed(seed)
     config = hourglass_config("quick", channels=16, input_size=32, depth=1)
     return StackedHourglass(replace(config, **changes))
+
+
+def tiny_cascade(stages=2):
+    """With random last layers, so that its answers depend on the picture."""
+    first, refiner = (deeppose_config("quick", input_size=n, hidden=(32,)) for n in (32, 16))
+    model = Cascade(CascadeConfig(first, refiner, input_size=64, sigma=1.5, stages=stages))
+    for part in model.modules():
+        if isinstance(part, DeepPose):
+            part.output.reset_parameters()
+    return model

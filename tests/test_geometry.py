@@ -115,3 +115,12 @@ def test_a_camera_sees_up_as_up_and_right_as_right():
     rotation = cameras.look_at(eye, torch.zeros(3))
     seen = cameras.world_to_camera(torch.tensor([[0.0, 0, 0], [20, 40, 0]]), rotation, eye)
     close(cameras.project(seen, intrinsics), [[45, 30], [55, 10]])
+
+
+def test_parse_names_arms_and_legs_separately_by_their_place():
+    sides = [{"right": -1.0, "left": 1.0}.get(joint.split("_")[0], 0.0) for joint in LSP.joints]
+    facing = torch.stack([torch.tensor(sides), torch.arange(14.0)], -1)
+    away = geometry.swap_sides(facing, LSP, -2)
+    legs_crossed = torch.cat([away[:6], facing[6:]])
+    renamed = geometry.limbs_by_position(torch.stack([facing, away, legs_crossed]), LSP)
+    assert torch.equal(renamed, facing.expand(3, 14, 2))

@@ -8,8 +8,7 @@ import torch.nn.functional as F
 from PIL import Image
 from skimage import data as photos
 
-from course_lib import geometry, metrics, studio, weights
-from course_lib.cli import main
+from course_lib import geometry, metrics, studio
 from course_lib.errors import CourseError
 from course_lib.images import read_image, to_pillow
 from course_lib.inference import Predictor, evaluate, predict
@@ -38,20 +37,6 @@ def predictor():
 def photo(person, tmp_path):
     to_pillow(person.image).save(tmp_path / "photo.png")
     return tmp_path / "photo.png"
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run `pose-course`, and give its exit status or error, and what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr("sys.argv", ["pose-course", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsys.readouterr().out
-
-    return run
 
 
 def hits(xy, truth):
@@ -218,30 +203,9 @@ def test_each_dataset_is_scored_by_its_own_metric(home, name, headline):
     assert first.startswith(headline) and 0 <= value <= 100
 
 
-def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_path):
-    words = ["train", "hourglass", "--steps", 3, "--batch-size", 4, "--limit", 8, "--device", "cpu"]
-    run = tmp_path / "runs/hourglass-quick"
-    assert command(*words)[0] == 0 and (run / "curve.png").exists()
-    assert command(*words)[0] == 0  # a finished run is left as it is
-    assert "seed was 0, not 5" in command(*words, "--seed", 5)[0]
-    assert command(*words, "--init", run, "--input-size", 32, "--out", "more")[0] == 0
-    assert len(weights.read("more").card.commands) == 2
-    report = json.loads(command("evaluate", "more", "--limit", 8, "--json")[1])
-    assert report["scores"]["PCK@0.2 (12 joints)"] < 50
-    (record,) = json.loads(command("predict", photo, "--model", run / "checkpoint.safetensors")[1])
-    assert record["names"] == list(MPII.joints)
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["resnet"], "Cannot train 'resnet'"),
-        (["hourglass", "--size", "huge"], "quick, course, paper"),
-        (["hourglass", "--dataset", "lsp"], "pose-course data get lsp"),
-        (["hourglass", "--dataset", "studio:0"], "repeats"),
-        (["hourglass", "--dataset", "lsp+flic"], "contradict"),
-        (["hourglass", "--input-size", 100], "96 or 112"),
-    ],
-)
-def test_bad_training_requests_are_explained(command, words, message):
-    assert message in command("train", *words)[0]
+def test_deeppose_serves_predict(command, photo, person):
+    (record,) = json.loads(command("predict", photo, "--model", "deeppose")[1])
+    error = metrics.errors(torch.tensor(record["xy"]), person.xy)
+    assert record["names"] == list(LSP.joints) and error.median() < 8
+    assert 0 <= min(record["score"]) < max(record["score"]) <= 1
+    assert "Only a DeepPose" in command("evaluate", "hourglass", "--stages", 1)[0]

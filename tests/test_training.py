@@ -13,7 +13,7 @@ from course_lib.training.augment import augment
 from course_lib.training.batches import Resident, Tiles
 from course_lib.training.fit import plain_crops
 from course_lib.training.optimizers import orthogonalize
-from tests.helpers import tiny_model
+from tests.helpers import tiny_cascade, tiny_model
 
 QUIET = {"device": "cpu", "progress": False}
 SHORT = Schedule(steps=11, batch_size=4)
@@ -52,7 +52,8 @@ def test_overfitting_a_few_people_finds_their_joints(people, loss, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "stream"), [("muon", False), ("muon", True), ("adamw", False), ("rmsprop", False)]
+    ("optimizer", "stream"),
+    [("muon", True), *((name, False) for name in ("muon", "adamw", "rmsprop", "adagrad"))],
 )
 def test_an_interrupted_run_resumes_to_the_same_result(people, tmp_path, optimizer, stream):
     schedule = replace(SHORT, optimizer=optimizer)
@@ -125,11 +126,17 @@ def test_orthogonalizing_evens_out_singular_values_and_keeps_directions():
     assert (core - torch.eye(8)).abs().max() < 0.35
 
 
-def make_step(people, device="cpu"):
-    model, how = (
-        tiny_model(stacks=2).to(device),
-        Augmentation(lighting=0.2, covered=0.5, close_ups=0.5),
-    )
+NETWORKS = {
+    "hourglass": lambda: tiny_model(stacks=2),
+    "regressor": lambda: tiny_cascade().first,
+    "refiner": lambda: tiny_cascade().refiners[0],
+}
+
+
+def make_step(people, device="cpu", network="hourglass"):
+    torch.manual_seed(0)
+    model = NETWORKS[network]().to(device)
+    how = Augmentation(lighting=0.2, covered=0.5, close_ups=0.5)
 
     def prepare(b):
         return augment(
@@ -140,7 +147,8 @@ def make_step(people, device="cpu"):
     return step.Step(model, prepare, model.loss, SHORT, torch.device(device)), batch
 
 
-def test_a_step_neither_reads_from_the_device_nor_copies_to_it(people):
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_step_neither_reads_from_the_device_nor_copies_to_it(people, network):
     """Either would stall a GPU, and break a CUDA graph."""
     seen = set()
 
@@ -149,7 +157,7 @@ def test_a_step_neither_reads_from_the_device_nor_copies_to_it(people):
             seen.add(func.__name__.split(".")[0])
             return func(*args, **(kwargs or {}))
 
-    run, batch = make_step(people)
+    run, batch = make_step(people, network=network)
     run(batch)
     with Recorder():
         run(batch)
@@ -157,20 +165,22 @@ def test_a_step_neither_reads_from_the_device_nor_copies_to_it(people):
     assert not seen & {"_local_scalar_dense", "lift_fresh", "nonzero", "masked_select", "equal"}
 
 
-def test_a_bfloat16_step_agrees_with_float32(people):
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_bfloat16_step_agrees_with_float32(people, network):
     losses = []
     for bfloat16 in (False, True):
-        run, batch = make_step(people)
+        run, batch = make_step(people, network=network)
         run.bfloat16 = bfloat16
         losses.append([run(batch).item() for _ in range(3)])
     assert losses[0] != losses[1] and losses[0] == pytest.approx(losses[1], rel=0.01)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_a_replayed_graph_learns_like_plain_steps(people):
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_replayed_graph_learns_like_plain_steps(people, network):
     losses = []
     for wrap in (lambda plain: plain, step.Graphed):
-        plain, batch = make_step(people, "cuda")
+        plain, batch = make_step(people, "cuda", network)
         run = wrap(plain)
         losses.append(torch.stack([run(batch) for _ in range(60)]).cpu())
     assert losses[1][-10:].mean() == pytest.approx(losses[0][-10:].mean(), rel=0.05)

@@ -46,8 +46,12 @@ def test_files_that_are_not_ours_are_refused_by_name(tmp_path, monkeypatch):
     for name in ("text.pt", "foreign.safetensors"):
         with pytest.raises(CourseError, match=f"{name} is not a Pose Course"):
             weights.load_model(tmp_path / name)
-    with pytest.raises(CourseError, match="one of: hourglass"):
+    with pytest.raises(CourseError, match="one of: deeppose, hourglass"):
         weights.load_model("hourglas")
+    saved = weights.read("hourglass")
+    saved.architecture["config"]["wings"] = 2
+    with pytest.raises(CourseError, match="needs 'wings', from a newer"):
+        weights.config_of(saved)
     with monkeypatch.context() as patch:
         patch.setattr(weights, "FORMAT", weights.FORMAT + 1)
         weights.save_model(tiny_model(), tmp_path / "future.safetensors")
@@ -61,6 +65,13 @@ def test_the_shipped_hourglass_is_small_and_carries_its_card():
     assert set(saved.card.terms) == {"lsp", "lspet", "studio", "no-people", "imagenet"}
     assert saved.card.commands[0].startswith("pose-course train hourglass")
     assert all(t.dtype == torch.float16 for t in saved.tensors.values() if t.ndim > 1)
+
+
+def test_the_shipped_deeppose_has_three_stages_and_says_where_it_started():
+    saved = weights.read("deeppose")
+    assert weights.find("deeppose").stat().st_size <= 8_500_000
+    assert weights.config_of(saved).stages == 3 and "imagenet" in saved.card.terms
+    assert "--init hourglass" in saved.card.commands[-1]
 
 
 @pytest.mark.parametrize("name", ["model", "checkpoint"])

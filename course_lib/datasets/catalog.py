@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from course_lib import skeletons
+from torch import Tensor
+
+from course_lib import geometry, skeletons
 from course_lib.datasets import buffy, coco, flic, lsp, mpii, no_people
 from course_lib.datasets.annotation import Annotation, decode, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, choose
 from course_lib.files import data_home, has_files
 from course_lib.samples import Sample
 from course_lib.skeletons import Skeleton
@@ -27,7 +29,8 @@ class DatasetInfo:
     terms: str
     read: Callable[[Path, str], list[Annotation]] | None = None  # None for the studio
     gives_box: bool = False  # may a model under test be told where the person is?
-    observer_centric: bool = False
+    #: If sides are not the person's own: how to rename a pose so that it names them likewise
+    rename_sides: Callable[[Tensor, Skeleton], Tensor] | None = None
 
 
 CATALOG = {
@@ -61,7 +64,7 @@ CATALOG = {
         ("train", "test"),
         "Ramanan, NIPS 2006. No licence stated.",
         lsp.read_parse,
-        observer_centric=True,
+        rename_sides=geometry.limbs_by_position,
     ),
     "mpii": DatasetInfo(
         "MPII Human Pose",
@@ -79,7 +82,7 @@ CATALOG = {
         "Sapp and Taskar, CVPR 2013. The frames belong to the films' owners.",
         flic.read_flic,
         gives_box=True,
-        observer_centric=True,
+        rename_sides=geometry.as_seen_by_observer,
     ),
     "coco": DatasetInfo(
         "COCO keypoints 2017",
@@ -96,7 +99,7 @@ CATALOG = {
         "Eichner, Marin-Jimenez, Ferrari and Zisserman. The frames belong to the series' owners.",
         buffy.read_buffy,
         gives_box=True,
-        observer_centric=True,
+        rename_sides=geometry.as_seen_by_observer,
     ),
     "no-people": DatasetInfo(
         "Photographs of nobody",
@@ -113,9 +116,7 @@ STUDIO_SPLITS = {"train": (0, 4000), "val": (1, 200), "test": (2, 500)}
 
 def describe(name: str) -> DatasetInfo:
     """The catalogue's entry for a dataset."""
-    if name not in CATALOG:
-        raise CourseError(f"There is no dataset {name!r}. Choose from: {', '.join(CATALOG)}.")
-    return CATALOG[name]
+    return choose("dataset", name, CATALOG)
 
 
 def is_present(name: str) -> bool:

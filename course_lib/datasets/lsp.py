@@ -52,7 +52,7 @@ def read_lspet(folder: Path, split: str) -> list[Annotation]:
 
 
 def read_parse(folder: Path, split: str) -> list[Annotation]:
-    """No flags, and sides as the viewer sees them."""
+    """No flags, and each arm and leg is named by its place in the picture."""
     folder = folder / "PARSE" if (folder / "PARSE").is_dir() else folder
     xy = from_matlab(_table(folder / "labels.mat", "ptsAll", (14, 2)).permute(2, 0, 1).numpy())
     everything = torch.ones(14, dtype=torch.bool)

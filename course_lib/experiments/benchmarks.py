@@ -18,17 +18,23 @@ from course_lib import geometry, studio
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import load_studio
 from course_lib.devices import pick_device
-from course_lib.experiments.recipes import RECIPES
+from course_lib.errors import choose
+from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES, Recipe
 from course_lib.images import to_pillow
 from course_lib.inference import Predictor, predict
 from course_lib.inference.evaluation import score
-from course_lib.models.hourglass import MobileStem, StackedHourglass, hourglass_config
+from course_lib.models.backbone import freeze_early_layers
+from course_lib.models.cascade import Refiner, cascade_config
+from course_lib.models.deeppose import DeepPose, deeppose_config
+from course_lib.models.hourglass import StackedHourglass, hourglass_config
 from course_lib.skeletons import LSP
 from course_lib.training import fit
 from course_lib.training.augment import augment
+from course_lib.training.stages import refining
 from course_lib.videos import write_video
 
 SEED = 99  # which no split of the studio uses
+CPU_STEPS = {"quick": 100, "course": 6, "paper": 2}
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -41,9 +47,31 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return sorted(times)[repeats // 2]
 
 
-def plain_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -> float:
+def _hourglass(size: str) -> tuple[Any, Recipe]:
+    return StackedHourglass(hourglass_config(size, skeleton=LSP)), RECIPES[size]
+
+
+def _first_stage(size: str) -> tuple[Any, Recipe]:
+    return DeepPose(deeppose_config(size)), DEEPPOSE_RECIPES[size]
+
+
+def _refiner(size: str) -> tuple[Any, Recipe]:
+    config, recipe = cascade_config(size), DEEPPOSE_RECIPES[size]
+    return Refiner(config), replace(recipe, schedule=refining(recipe.schedule, config))
+
+
+#: For each shipped model, how to make each of its networks that is trained on its own
+NETWORKS: dict[str, dict[str, Callable[[str], tuple[Any, Recipe]]]] = {
+    "hourglass": {"hourglass": _hourglass},
+    "deeppose": {"deeppose stage 1": _first_stage, "deeppose refiner": _refiner},
+}
+
+
+def plain_loop(
+    model: Any, recipe: Recipe, data: PoseDataset, steps: int, device: torch.device
+) -> float:
     """Samples a second in the usual loop: a DataLoader, float32, default Adam and `loss.item()`."""
-    model, recipe = StackedHourglass(hourglass_config(size, skeleton=LSP)).to(device), RECIPES[size]
+    model.to(device)
 
     def one_sample(row: int) -> list[Tensor]:
         one = data[row % len(data)]
@@ -67,48 +95,48 @@ def plain_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -
     return steps * batch_size / (finished[-1] - finished[0])
 
 
-def course_loop(size: str, data: PoseDataset, steps: int, device: torch.device) -> float:
+def course_loop(
+    model: Any, recipe: Recipe, data: PoseDataset, steps: int, device: torch.device
+) -> float:
     """Samples a second in the course's trainer with the size's own recipe, after a warm-up."""
-    model, recipe = StackedHourglass(hourglass_config(size, skeleton=LSP)), RECIPES[size]
-    if isinstance(model.stem, MobileStem):
-        model.stem.freeze()
+    freeze_early_layers(model)
     for count in (2, steps):
         schedule = replace(recipe.schedule, steps=count)
         history = fit(model, data, schedule, recipe.augmentation, device=device, progress=False)
     return steps * schedule.batch_size / history.seconds
 
 
-def _prediction(data: PoseDataset, device: str, folder: Path) -> Iterator[tuple[str, float]]:
-    predictor, images = Predictor(device=device), itertools.cycle(s.image for s in data[:20])
+def _prediction(
+    name: str, data: PoseDataset, device: str, folder: Path
+) -> Iterator[tuple[str, float]]:
+    predictor, images = Predictor(name, device), itertools.cycle(s.image for s in data[:20])
     box, large = data[0].box, geometry.resize(data[0].image, 24)[0]
     yield (
-        "predict: one small picture, given a box (ms)",
+        "one small picture, given a box (ms)",
         1e3 * seconds(lambda: predictor(next(images), box), 20),
     )
-    yield "predict: one small picture (ms)", 1e3 * seconds(lambda: predictor(next(images)), 20)
-    yield "predict: one 9-megapixel picture (ms)", 1e3 * seconds(lambda: predictor(large), 5)
+    yield "one small picture (ms)", 1e3 * seconds(lambda: predictor(next(images)), 20)
+    yield "one 9-megapixel picture (ms)", 1e3 * seconds(lambda: predictor(large), 5)
     yield (
-        "predict: a 9-megapixel picture of nobody (ms)",
+        "a 9-megapixel picture of nobody (ms)",
         1e3 * seconds(lambda: predictor(0 * large)),
     )
     for sample in data[:100]:
         to_pillow(sample.image).save(folder / f"{sample.name}.jpg")
-    quiet: dict[str, Any] = {"device": device, "progress": False}
-    yield "predict: a folder of 100 (pictures/s)", 100 / seconds(lambda: predict(folder, **quiet))
+    quiet: dict[str, Any] = {"model": name, "device": device, "progress": False}
+    yield "a folder of 100 (pictures/s)", 100 / seconds(lambda: predict(folder, **quiet))
     video, command = folder / "clip.mp4", [sys.executable, "-m", "course_lib", "predict"]
     with write_video(video) as append:
         for frame in studio.film(100, SEED, studio.Shoot((160, 120))):
             append(geometry.resize(frame.image, 4)[0])
     elapsed = seconds(lambda: predict(video, draw=folder, **quiet))
-    yield "predict: a 640×480 video, drawn (frames/s)", 100 / elapsed
-    command += [str(folder / f"{data[0].name}.jpg"), "--device", device]
+    yield "a 640×480 video, drawn (frames/s)", 100 / elapsed
+    command += [str(folder / f"{data[0].name}.jpg"), "--model", name, "--device", device]
     elapsed = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
-    yield "predict: one picture from the command line (s)", elapsed
+    yield "one picture from the command line (s)", elapsed
 
 
-def run_benchmarks(device: str = "auto") -> Iterator[tuple[str, float]]:
-    """Each measurement, as a name with its unit and a value."""
-    chosen, data = pick_device(device), load_studio(256, SEED).with_skeleton(LSP)
+def _data(data: PoseDataset) -> Iterator[tuple[str, float]]:
     for side, count in ((128, 512), (512, 32)):
         shoot = studio.Shoot((side, side))
         elapsed = seconds(lambda: list(studio.photograph(count, SEED, shoot)))  # noqa: B023
@@ -117,9 +145,21 @@ def run_benchmarks(device: str = "auto") -> Iterator[tuple[str, float]]:
     many = data[list(range(len(data))) * 400]
     elapsed = seconds(lambda: score(many.labels["xy"] + 1, LSP, many))
     yield "all metrics (people/s)", len(many) / elapsed
-    for size, steps in (("quick", 100), ("course", 6), ("paper", 2)):
-        steps = steps if chosen.type == "cpu" else 200
-        yield f"train {size}: plain loop (samples/s)", plain_loop(size, data, steps, chosen)
-        yield f"train {size}: course trainer (samples/s)", course_loop(size, data, steps, chosen)
-    with tempfile.TemporaryDirectory() as folder:
-        yield from _prediction(data, device, Path(folder))
+
+
+def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[tuple[str, float]]:
+    """Each measurement, or only one `model`'s, as a name with its unit and a value."""
+    models = {model: choose("model", model, NETWORKS)} if model else NETWORKS
+    chosen, data = pick_device(device), load_studio(256, SEED).with_skeleton(LSP)
+    if not model:
+        yield from _data(data)
+    for name, networks in models.items():
+        for (title, make), size in itertools.product(networks.items(), CPU_STEPS):
+            steps = CPU_STEPS[size] if chosen.type == "cpu" else 200
+            for label, loop in (("plain loop", plain_loop), ("course trainer", course_loop)):
+                network, recipe = make(size)
+                speed = loop(network, recipe, data, steps, chosen)
+                yield f"train {title}, {size}: {label} (people/s)", speed
+        with tempfile.TemporaryDirectory() as folder:
+            for work, value in _prediction(name, data, device, Path(folder)):
+                yield f"predict {name}: {work}", value

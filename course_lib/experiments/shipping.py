@@ -5,20 +5,34 @@ from pathlib import Path
 
 from course_lib import weights
 from course_lib.datasets.catalog import describe
+from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
+from course_lib.inference.predictor import FINDER
+from course_lib.models.cascade import Cascade
+from course_lib.models.hourglass import StackedHourglass
 
-SCORED_ON = ("lsp", "parse", "studio", "no-people")
+SCORED_ON = ("lsp", "parse", "studio")
+
+
+def _head(dataset: str, split: str) -> str:
+    """A column's heading. The split "test@2" is the test set, after two stages of a cascade."""
+    split, _, stages = split.partition("@")
+    kind = "real" if describe(dataset).read else "synthetic"
+    return f"`{dataset}` {split} ({kind})" + (f", `--stages {stages}`" if stages else "")
 
 
 def card_page(name: str) -> str:
     """A model's card as Markdown."""
     saved = weights.read(name)
     config, card = weights.config_of(saved), saved.card
-    table: dict[str, dict[str, float]] = {}
+    columns: dict[str, dict[str, str]] = {}
     for key, value in card.scores.items():
-        dataset, _, metric = key.split(" ", 2)
-        table.setdefault(metric, {})[dataset] = value
-    heads = [f"`{d}` test ({'real' if describe(d).read else 'synthetic'})" for d in SCORED_ON]
+        dataset, split, metric = key.split(" ", 2)
+        columns.setdefault(_head(dataset, split), {})[metric] = f"{value:.1f}"
+    metrics = dict.fromkeys(metric for column in columns.values() for metric in column)
+    rows = [
+        [metric, *(column.get(metric, "") for column in columns.values())] for metric in metrics
+    ]
     sections = [
         f"# {name}",
         "This page is generated from the card inside the weights file.",
@@ -28,15 +42,7 @@ def card_page(name: str) -> str:
         "## Scores",
         f"In percent, from `pose-course evaluate {name} --dataset NAME`: whole pictures, no box, "
         "with the flip test.",
-        "\n".join(
-            [f"| | {' | '.join(heads)} |", "|---|" + "---:|" * len(heads)]
-            + [
-                f"| {metric} | "
-                + " | ".join(f"{row[d]:.1f}" if d in row else "" for d in SCORED_ON)
-                + " |"
-                for metric, row in table.items()
-            ]
-        ),
+        markdown_table(["", *columns], rows),
         "## Training",
         "\n".join(["```sh", *card.commands, "```"]),
         card.notes,
@@ -48,16 +54,25 @@ def card_page(name: str) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def ship(run: str | Path, name: str = "hourglass", notes: str = "") -> Path:
-    """Copy a run's model into the package, score that copy, and write its card beside it."""
+def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
+    """Copy a run's model into the package, score that copy, and write its card beside it.
+
+    Unless it is given another `name`, it replaces the shipped model of its own kind.
+    """
     model, card = weights.load_model(run), weights.read(run).card
+    name = name or ("hourglass" if isinstance(model, StackedHourglass) else "deeppose")
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
-    scores = {
-        f"{dataset} test {metric}": round(value, 3)
-        for dataset in SCORED_ON
-        for metric, value in evaluate(name, dataset).scores.items()
-    }
+    trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in SCORED_ON]
+    if name == FINDER:
+        trials.append(("no-people", None))
+    if isinstance(model, Cascade):
+        trials += [("lsp", stages) for stages in range(1, model.config.stages)]
+    scores = {}
+    for dataset, stages in trials:
+        split = f"test@{stages}" if stages else "test"
+        for metric, value in evaluate(name, dataset, stages=stages).scores.items():
+            scores[f"{dataset} {split} {metric}"] = round(value, 3)
     weights.save_model(model, path, replace(card, scores=scores, notes=notes))
     path.with_suffix(".md").write_text(card_page(name), encoding="utf-8")
     return path

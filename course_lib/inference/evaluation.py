@@ -8,11 +8,14 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from course_lib import datasets, geometry, metrics
+from course_lib import datasets, metrics
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import describe
+from course_lib.errors import CourseError
 from course_lib.inference.predictor import Predictor, in_batches
+from course_lib.models.cascade import Cascade, first_stages
 from course_lib.skeletons import LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
+from course_lib.weights import load_model
 
 PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 
@@ -76,6 +79,10 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
         scores[f"PCK@0.2 {part}"] = tally.percent(sides)
     if limbs := tuple(limb for limb in LIMBS if set(limb) <= set(shared)):
         scores |= _both_pcps(predicted, truth, labelled, replace(own, bones=limbs), "limbs")
+        for kind, columns in metrics.LIMB_KINDS.items():
+            if set(pair := [LIMBS[column] for column in columns]) <= set(limbs):
+                parts = metrics.pcp(predicted, truth, labelled, own, pair)
+                scores[f"PCP strict {kind}"] = parts.percent()
     if set(LSP.joints) <= set(shared):
         scores |= _pcp_on_ten_sticks(predicted, truth, labelled, own)
     rows = own.indices(limb_joints)
@@ -92,14 +99,21 @@ def evaluate(
     *,
     limit: int | None = None,
     flip: bool = True,
+    stages: int | None = None,
     device: str = "auto",
     progress: bool = True,
 ) -> Report:
     """Score a model, by default on the dataset's test split.
 
     Unless the protocol gives a box, the model gets the whole picture and must find the person. Its
-    best guess is scored even where it is unsure that anybody is there.
+    best guess is scored even where it is unsure that anybody is there. `stages` stops a cascade
+    after that many.
     """
+    if stages is not None:
+        cascade = model if isinstance(model, nn.Module) else load_model(model)
+        if not isinstance(cascade, Cascade):
+            raise CourseError("Only a DeepPose cascade has stages to choose from.")
+        model = first_stages(cascade, stages)
     info, predictor = describe(dataset), Predictor(model, device, flip)
     data = datasets.load(dataset, split or info.splits[-1], limit)
     poses = []
@@ -108,8 +122,8 @@ def evaluate(
         images, boxes = [s.image for s in batch], torch.stack([s.box for s in batch])
         poses += predictor.in_boxes(images, boxes) if info.gives_box else predictor.batch(images)
     predicted = torch.stack([pose.xy for pose in poses])
-    if info.observer_centric:
-        predicted = geometry.as_seen_by_observer(predicted, predictor.skeleton)
+    if info.rename_sides:
+        predicted = info.rename_sides(predicted, predictor.skeleton)
     scores = score(predicted, predictor.skeleton, data)
     if not info.gives_box:
         scores["Somebody found"] = 100 * sum(pose.found for pose in poses) / len(poses)

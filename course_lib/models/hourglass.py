@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, choose
 from course_lib.geometry import rescale, size_of
 from course_lib.heatmaps import (
     Decoding,
@@ -21,10 +21,10 @@ from course_lib.heatmaps import (
     mirror_heatmaps,
     squared_error,
 )
+from course_lib.models.backbone import WIDTHS, MobileNet, conv_bn_relu
 from course_lib.skeletons import LSP, MPII, Skeleton
 
 STRIDE = 4  # image pixels for each heatmap cell
-BACKBONE = "mobilenetv3_large_100.ra_in1k"
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class HourglassConfig:
     loss: Literal["squared_error", "cross_entropy"] = "squared_error"
     sigma: float = 1.0  # of the targets, in heatmap cells
     decoding: Decoding = "quarter"
+    repeats: int = 1  # residual modules at each position in an hourglass
+    intermediate: bool = True  # does every stack answer to the targets, or only the last?
 
     @property
     def stem_stride(self) -> int:
@@ -68,9 +70,7 @@ SIZES = {
 
 def hourglass_config(size: str, **changes: Any) -> HourglassConfig:
     """The configuration of size "quick", "course" or "paper", with any fields changed."""
-    if size not in SIZES:
-        raise CourseError(f"There is no size {size!r}. Choose from: {', '.join(SIZES)}.")
-    return replace(SIZES[size], **changes)
+    return replace(choose("size", size, SIZES), **changes)
 
 
 class Residual(nn.Module):
@@ -89,24 +89,26 @@ class Residual(nn.Module):
         return self.skip(x) + self.branch(x)  # [B, outputs, H, W]
 
 
+def residuals(channels: int, repeats: int) -> nn.Module:
+    """One residual module, or several in a row."""
+    modules = [Residual(channels, channels) for _ in range(repeats)]
+    return nn.Sequential(*modules) if repeats > 1 else modules[0]
+
+
 class Hourglass(nn.Module):
     """Keep the detail at this resolution, and add what a smaller hourglass sees at half of it."""
 
-    def __init__(self, depth: int, channels: int) -> None:
+    def __init__(self, depth: int, channels: int, repeats: int = 1) -> None:
         super().__init__()
-        self.keep = Residual(channels, channels)
-        self.down = Residual(channels, channels)
-        self.inner = Hourglass(depth - 1, channels) if depth > 1 else Residual(channels, channels)
-        self.up = Residual(channels, channels)
+        shape = channels, repeats
+        self.keep = residuals(*shape)
+        self.down = residuals(*shape)
+        self.inner = Hourglass(depth - 1, *shape) if depth > 1 else residuals(*shape)
+        self.up = residuals(*shape)
 
     def forward(self, x: Tensor) -> Tensor:
         coarse = self.up(self.inner(self.down(F.max_pool2d(x, 2))))  # [B, C, H / 2, W / 2]
         return self.keep(x) + F.interpolate(coarse, scale_factor=2)  # [B, C, H, W]
-
-
-def conv_bn_relu(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(True))
 
 
 def paper_stem(channels: int) -> nn.Sequential:
@@ -120,44 +122,19 @@ def paper_stem(channels: int) -> nn.Sequential:
     )
 
 
-class MobileStem(nn.Module):
+class MobileStem(MobileNet):
     """Images [B, 3, H, W] to features [B, channels, H / 8, W / 8], from an ImageNet classifier."""
 
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self, channels: int, pretrained: bool) -> None:
-        super().__init__()
-        import timm  # takes seconds, which only this stem should have to pay
-
-        net: Any = timm.create_model(BACKBONE, pretrained=pretrained)
-        for name, key in (("mean", "mean"), ("deviation", "std")):
-            self.register_buffer(name, torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))
-        blocks = net.blocks
-        self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
-        self.stages = nn.ModuleList([blocks[2], nn.Sequential(*blocks[3:5]), blocks[5]])
+        super().__init__(pretrained)
         self.taps = nn.ModuleList(
             nn.Sequential(nn.Conv2d(width, channels, 1), nn.BatchNorm2d(channels))
-            for width in (40, 112, 160)  # at strides 8, 16 and 32
+            for width in WIDTHS
         )
-        self.frozen = False
-
-    def freeze(self) -> None:
-        """Fix the first layers of a trained stem: they cost most to train, and need it least."""
-        self.frozen = True
-        self.early.requires_grad_(False).eval()
-
-    def train(self, mode: bool = True) -> "MobileStem":
-        super().train(mode)
-        self.early.train(mode and not self.frozen)
-        return self
 
     def forward(self, images: Tensor) -> Tensor:
-        x, levels = self.early((images - self.mean) / self.deviation), []
-        for stage, tap in zip(self.stages, self.taps, strict=True):
-            x = stage(x)
-            levels.append(tap(x))
-        fine, middle, coarse = levels
+        levels = zip(self.taps, self.pyramid(images), strict=True)
+        fine, middle, coarse = (tap(features) for tap, features in levels)
         middle = middle + F.interpolate(coarse, scale_factor=2)
         return fine + F.interpolate(middle, scale_factor=2)
 
@@ -168,12 +145,12 @@ class StackedHourglass(nn.Module):
     def __init__(self, config: HourglassConfig, pretrained: bool = False) -> None:
         super().__init__()
         config.check_size(config.input_size)
-        self.config, C = config, config.channels
+        self.config, C, R = config, config.channels, config.repeats
         self.stem = paper_stem(C) if config.stem == "paper" else MobileStem(C, pretrained)
         self.zoom = config.stem_stride // STRIDE  # a coarser grid predicts zoom² cells at a time
         maps, S = len(config.skeleton) * self.zoom**2, config.stacks
         self.stacks = nn.ModuleList(
-            nn.Sequential(Hourglass(config.depth, C), Residual(C, C), conv_bn_relu(C, C))
+            nn.Sequential(Hourglass(config.depth, C, R), residuals(C, R), conv_bn_relu(C, C))
             for _ in range(S)
         )
         self.heads = nn.ModuleList(nn.Conv2d(C, maps, 1) for _ in range(S))
@@ -198,9 +175,12 @@ class StackedHourglass(nn.Module):
         return locate_joints(self, images, flip)
 
 
-def stacked_loss(outputs: Tensor, xy: Tensor, labelled: Tensor, config: HourglassConfig) -> Tensor:
+def stacked_loss(
+    outputs: Tensor, xy: Tensor, labelled: Tensor, config: HourglassConfig, stride: int = STRIDE
+) -> Tensor:
     """Every stack's outputs [S, B, K, h, w] answer to the same joints xy [B, K, 2], in pixels."""
-    targets = encode(rescale(xy, 1 / STRIDE), labelled, size_of(outputs), config.sigma)
+    outputs = outputs if config.intermediate else outputs[-1:]
+    targets = encode(rescale(xy, 1 / stride), labelled, size_of(outputs), config.sigma)
     if config.loss == "squared_error":
         return torch.stack([squared_error(maps, targets) for maps in outputs]).sum()
     return torch.stack([cross_entropy(maps, targets, labelled) for maps in outputs]).sum()
@@ -222,3 +202,8 @@ def locate_joints(model: Any, images: Tensor, flip: bool = True) -> tuple[Tensor
         outputs = (outputs + mirror_heatmaps(model(images.flip(-1))[-1], config.skeleton)) / 2
     cells, height = decode(as_heatmaps(outputs, config), config.decoding)
     return rescale(cells, STRIDE), height.clamp(0, 1)
+
+
+def stack_poses(outputs: Tensor, config: HourglassConfig) -> Tensor:
+    """The pose [S, B, K, 2], in pixels, that each stack's outputs [S, B, K, h, w] would give."""
+    return rescale(decode(as_heatmaps(outputs, config), config.decoding)[0], STRIDE)

@@ -89,6 +89,19 @@ class Streamed:
             yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
 
 
+class Preloaded:
+    """Tiles that are all moved to the device, though not until some are needed."""
+
+    def __init__(self, tiles: Tiles, pool: Tensor) -> None:
+        self.tiles, self.pool = tiles, pool
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
+        return Resident(self.tiles[range(len(self.tiles))], self.pool).fetch(rows, device)
+
+
 def tile_batches(
     mixture: Sequence[tuple[PoseDataset, int]],
     input_size: int,
@@ -109,7 +122,7 @@ def tile_batches(
         if device.type == "cuda":
             free = min(free, torch.cuda.mem_get_info(device)[0])
         stream = len(tiles) * tiles.side**2 * 3 > free / 2
-    return Streamed(tiles, pool) if stream else Resident(tiles[range(len(tiles))], pool)
+    return (Streamed if stream else Preloaded)(tiles, pool)
 
 
 def shuffled_rows(samples: int, batch_size: int, steps: int, seed: int) -> Tensor:

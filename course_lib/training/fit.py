@@ -24,6 +24,19 @@ def plain_crops(data: PoseDataset, size: int, margin: float = 1.0) -> tuple[Tens
     return crops, geometry.transform(data.labels["xy"], geometry.crop_matrix(boxes, (size, size)))
 
 
+@torch.no_grad()
+def locate_people(
+    model: Any, data: PoseDataset, margin: float = 1.0, flip: bool = False
+) -> tuple[Tensor, Tensor]:
+    """A model's poses [N, K, 2] in the plain crops of `data`, and the true poses there."""
+    device, found, truth = next(model.parameters()).device, [], []
+    for start in range(0, len(data), 32):
+        crops, xy = plain_crops(data[start : start + 32], model.config.input_size, margin)
+        found.append(model.locate(crops.to(device, memory_format=torch.channels_last), flip)[0])
+        truth.append(xy)
+    return torch.cat(found).cpu(), torch.cat(truth)
+
+
 def fit(
     model: Any,
     data: PoseDataset | Sequence[tuple[PoseDataset, int]],

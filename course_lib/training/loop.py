@@ -41,6 +41,13 @@ class History:
     scores: dict[int, float] = field(default_factory=dict)  # validation, by steps taken
     seconds: float = 0.0
 
+    def __add__(self, later: "History") -> "History":
+        """This run followed by another."""
+        scores = {len(self.losses) + done: score for done, score in later.scores.items()}
+        return History(
+            self.losses + later.losses, self.scores | scores, self.seconds + later.seconds
+        )
+
 
 def _snapshot(step: Step, history: History, card: weights.Card, settings: Any) -> weights.Saved:
     tensors = step.state() | {"losses": torch.tensor(history.losses)}
@@ -58,6 +65,8 @@ def _resume(step: Step, saved: weights.Saved) -> History:
 
 def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) -> None:
     before = (saved.training or {}).get("settings", {})
+    if saved.architecture:  # in today's terms, in which a later option has its default
+        before = before | {"model": weights.architecture_for(weights.config_of(saved))}
     changed = [
         key if isinstance(value, dict | list) else f"{key} was {before.get(key)}, not {value}"
         for key, value in settings.items()
@@ -83,13 +92,14 @@ def train(
     card: weights.Card | None = None,
     device: str | torch.device = "auto",
     compile: bool = False,
-    progress: bool = True,
+    progress: bool | str = True,
 ) -> History:
     """Train `model` in place to lower `loss(*prepare(batch))`, and leave it in evaluation mode.
 
     With a `folder`, a checkpoint is kept there and the same call resumes from it. `settings` are
     whatever else must be unchanged for that to make sense. `prepare` and `loss` must not read
-    values back from the device, because on CUDA they are recorded once and replayed.
+    values back from the device, because on CUDA they are recorded once and replayed. `progress` may
+    be a title for the bar.
     """
     device = pick_device(device)
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -107,11 +117,15 @@ def train(
     good, saved_at = _snapshot(step, history, card, settings), time.monotonic()
 
     first = len(history.losses)
+    if first == schedule.steps:
+        model.eval()
+        return history
     rows = shuffled_rows(len(batches), schedule.batch_size, schedule.steps, schedule.seed)
     feed = batches.fetch(rows[first:], device)
     run = Graphed(step) if device.type == "cuda" else step
     validate_every = ROUND * -(-schedule.steps // (ROUND * VALIDATIONS))
-    bar = tqdm(desc="Training", total=schedule.steps, initial=first, disable=not progress)
+    title = progress if isinstance(progress, str) else "Training"
+    bar = tqdm(desc=title, total=schedule.steps, initial=first, disable=not progress)
     with bar, torch.backends.cudnn.flags(enabled=True, benchmark=True):
         for start in range(first, schedule.steps, ROUND):
             began, losses = time.monotonic(), []

@@ -17,7 +17,7 @@ class Schedule:
 
     steps: int
     batch_size: int = 32
-    optimizer: Literal["muon", "adamw", "rmsprop"] = "muon"
+    optimizer: Literal["muon", "adamw", "rmsprop", "adagrad"] = "muon"
     rate: float = 3e-3
     weight_decay: float = 0.02
     warmup: float = 0.03  # the share of the run over which the rate climbs from zero
@@ -77,7 +77,8 @@ class Muon(Optimizer):
             rows, columns = ahead.shape[1:]
             update = orthogonalize(ahead) if rows <= columns else orthogonalize(ahead.mT).mT
             update = update * (rate * 0.2 * max(rows, columns) ** 0.5)
-            torch._foreach_mul_(weights, 1 - rate * group["weight_decay"])
+            if in_use := [w for w in weights if w.grad is not None]:  # the others must not decay
+                torch._foreach_mul_(in_use, 1 - rate * group["weight_decay"])
             torch._foreach_sub_(weights, list(update.unflatten(2, weights[0].shape[1:]).unbind()))
 
 
@@ -87,8 +88,12 @@ def make_optimizers(model: nn.Module, schedule: Schedule, rate: Tensor) -> list[
     options: dict[str, Any] = {"lr": rate, "weight_decay": schedule.weight_decay}
     if schedule.optimizer == "rmsprop":
         return [torch.optim.RMSprop(parameters, foreach=True, capturable=rate.is_cuda, **options)]
+    if schedule.optimizer == "adagrad":
+        return [torch.optim.Adagrad(parameters, foreach=True, **options)]
     if schedule.optimizer not in ("muon", "adamw"):
-        raise CourseError(f"Unknown optimizer {schedule.optimizer!r}: use muon, adamw or rmsprop.")
+        raise CourseError(
+            f"Unknown optimizer {schedule.optimizer!r}: use muon, adamw, rmsprop or adagrad."
+        )
 
     def suits_muon(p: Tensor) -> bool:  # a matrix that mixes channels: not a bias, nor depthwise
         return schedule.optimizer == "muon" and p.ndim > 1 and p.shape[1] > 1

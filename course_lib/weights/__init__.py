@@ -5,7 +5,7 @@ its numbers came from. A training checkpoint is the same thing with the optimise
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,21 @@ from torch import Tensor, nn
 
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_lib.models.cascade import Cascade, CascadeConfig
+from course_lib.models.deeppose import DeepPose, DeepPoseConfig
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass
-from course_lib.skeletons import Skeleton
+from course_lib.models.tapped import TappedConfig, TappedHourglass
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent
 WEIGHTS_FILE, CHECKPOINT_FILE = "model.safetensors", "checkpoint.safetensors"
 #: The network class, and its configuration class, for each kind of model
-KINDS: dict[str, tuple[Any, Any]] = {"hourglass": (StackedHourglass, HourglassConfig)}
+KINDS: dict[str, tuple[Any, Any]] = {
+    "hourglass": (StackedHourglass, HourglassConfig),
+    "tapped-hourglass": (TappedHourglass, TappedConfig),
+    "deeppose": (DeepPose, DeepPoseConfig),
+    "cascade": (Cascade, CascadeConfig),
+}
 INPUT = (
     "RGB in 0..1, [B, 3, input_size, input_size], a square crop centred on the person. Joints are "
     "in the crop's pixels, with the centre of the top-left pixel at (0, 0)."
@@ -54,9 +61,18 @@ class Saved:
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
 
+def network_for(config: Any) -> Any:
+    """The class of network that a configuration describes."""
+    return next(network for network, kind in KINDS.values() if type(config) is kind)
+
+
 def architecture_of(model: nn.Module) -> dict[str, Any] | None:
     """What is needed to build this network again, as plain JSON values."""
-    config: Any = getattr(model, "config", None)
+    return architecture_for(getattr(model, "config", None))
+
+
+def architecture_for(config: Any) -> dict[str, Any] | None:
+    """The same, from the network's configuration."""
     for kind, (_, config_class) in KINDS.items():
         if type(config) is config_class:
             return json.loads(json.dumps({"kind": kind, "config": asdict(config), "input": INPUT}))
@@ -118,21 +134,31 @@ def save_model(model: nn.Module, path: str | Path, card: Card | None = None) -> 
     write(Path(path), Saved(architecture_of(model), card or Card(), tensors))
 
 
+def _revive(kind: Any, value: Any) -> Any:
+    """JSON values as the nested dataclasses and tuples of type `kind` that they were made from."""
+    if is_dataclass(kind) and isinstance(kind, type):
+        types = {entry.name: entry.type for entry in fields(kind)}
+        return kind(**{key: _revive(types[key], item) for key, item in value.items()})
+    return tuple(_revive(None, item) for item in value) if isinstance(value, list) else value
+
+
 def config_of(saved: Saved) -> Any:
     """The configuration of the network in a file."""
     if saved.architecture is None:
         raise CourseError("This file holds a network that is not one of the course's.")
-    fields = dict(saved.architecture["config"])
-    name, joints, bones = (fields["skeleton"][key] for key in ("name", "joints", "bones"))
-    fields["skeleton"] = Skeleton(name, tuple(joints), tuple((a, b) for a, b in bones))
-    return KINDS[saved.architecture["kind"]][1](**fields)
+    try:
+        return _revive(KINDS[saved.architecture["kind"]][1], saved.architecture["config"])
+    except KeyError as error:
+        raise CourseError(
+            f"This file needs {error}, from a newer Pose Course. Please upgrade to open it."
+        ) from error
 
 
 def load_model(name: str | Path = "hourglass") -> Any:
     """A shipped model by name, or yours by path, on the CPU and in evaluation mode."""
     saved = read(name)
     config = config_of(saved)
-    network = next(network for network, kind in KINDS.values() if type(config) is kind)
+    network = network_for(config)
     with torch.random.fork_rng([]):  # initial weights are thrown away, so leave the seed alone
         model = network(config)
     try:

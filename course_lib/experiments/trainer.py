@@ -1,0 +1,183 @@
+"""What `pose-course train` does: a size's recipe, applied to named datasets."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from course_lib import datasets, weights
+from course_lib.datasets.catalog import describe
+from course_lib.errors import CourseError, choose
+from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES
+from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
+from course_lib.models.cascade import STAGES, Cascade, cascade_config
+from course_lib.models.deeppose import DeepPose, deeppose_config
+from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
+from course_lib.skeletons import Skeleton
+from course_lib.training import History, Schedule, fit
+from course_lib.training.stages import add_stage, as_cascade, borrow, fingerprint, refining
+
+IMAGENET_TERMS = (
+    f"The first layers start from timm's {BACKBONE}, whose weights are under Apache-2.0 and were "
+    "trained on ImageNet, whose pictures are for non-commercial research and education."
+)
+VALIDATION_LIMIT = 200
+
+
+def parse_mixture(text: str) -> list[tuple[str, int]]:
+    """Read "lsp:3+studio" as LSP three times an epoch and the studio once."""
+    mixture = []
+    for part in text.split("+"):
+        name, _, times = (word.strip() for word in part.partition(":"))
+        describe(name)
+        if times and not (times.isdecimal() and int(times) > 0):
+            raise CourseError(f"In {part!r}, the number of repeats must be 1 or more.")
+        mixture.append((name, int(times or 1)))
+    if len({describe(name).rename_sides for name, _ in mixture}) > 1:
+        raise CourseError(
+            f"{text} mixes different rules for which side is left, so their labels "
+            "would contradict each other."
+        )
+    return mixture
+
+
+def _start_hourglass(
+    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
+) -> StackedHourglass:
+    if start and not isinstance(start.config, HourglassConfig):
+        raise CourseError("An hourglass cannot start from DeepPose's weights (--init).")
+    config = start.config if start else hourglass_config(size, skeleton=skeleton)
+    config = replace(config, input_size=input_size or config.input_size)
+    model = weights.network_for(config)(config, download)
+    if start:
+        model.load_state_dict(start.state_dict())
+    return model
+
+
+def _start_deeppose(
+    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
+) -> DeepPose:
+    """The first stage. From an hourglass it can take only the MobileNet that they share."""
+    if isinstance(start, DeepPose | Cascade):
+        first = start.first if isinstance(start, Cascade) else start
+        if input_size not in (None, first.config.input_size):
+            raise CourseError(
+                f"These weights take {first.config.input_size} pixels, and fully connected layers "
+                "cannot change size. Leave out --input-size or --init."
+            )
+        return first
+    config = deeppose_config(size, skeleton=skeleton)
+    model = DeepPose(replace(config, input_size=input_size or config.input_size), download)
+    if start:
+        trunks = [part for part in model.modules() if isinstance(part, MobileNet)]
+        if not trunks or not isinstance(start.stem, MobileNet):
+            raise CourseError("DeepPose and an hourglass share layers only at the course size.")
+        borrow(trunks[0], start.stem.state_dict())
+    return model
+
+
+#: For each kind of model: its recipes, and how to make the network that is trained first
+TRAINABLE = {
+    "hourglass": (RECIPES, _start_hourglass),
+    "deeppose": (DEEPPOSE_RECIPES, _start_deeppose),
+}
+
+
+def _command(kind: str, flags: dict[str, Any]) -> str:
+    words = ["pose-course", "train", kind]
+    for key, value in flags.items():
+        words += [] if value is None else [f"--{key.replace('_', '-')}", str(value)]
+    return shlex.join(words)
+
+
+def train_model(
+    kind: str = "hourglass",
+    size: str = "quick",
+    dataset: str = "studio",
+    out: str | Path | None = None,
+    *,
+    init: str | None = None,
+    input_size: int | None = None,
+    close_ups: float | None = None,
+    stages: int | None = None,
+    sigma: float | None = None,
+    limit: int | None = None,
+    device: str = "auto",
+    compile: bool = False,
+    progress: bool = True,
+    **changes: Any,
+) -> tuple[Path, History]:
+    """Train by a size's recipe, with `changes` to its `Schedule`. Gives the run's folder.
+
+    The model takes the first dataset's skeleton, unless it starts from one of its own kind in
+    `init`. DeepPose's `stages` are trained in turn, and their histories joined end to end. The
+    same call resumes an interrupted run.
+    """
+    recipes, begin = choose("model to train", kind, TRAINABLE)
+    recipe, mixture = choose("size", size, recipes), parse_mixture(dataset)
+    changes = {key: value for key, value in changes.items() if value is not None}
+    schedule = replace(recipe.schedule, **changes)
+    how = replace(recipe.augmentation, close_ups=close_ups or 0.0)
+    for flag, value in (("stages", stages), ("sigma", sigma)):
+        if value is not None and (kind != "deeppose" or not 0 < value < torch.inf):
+            raise CourseError(f"--{flag} is for deeppose only, and must be positive.")
+    folder = Path(out or f"runs/{kind}-{size}")
+    resuming = (folder / weights.CHECKPOINT_FILE).exists()
+    if (folder / weights.WEIGHTS_FILE).exists() and not resuming:
+        raise CourseError(f"{folder} already holds a trained model. Choose another folder.")
+    asked, stages = stages, stages or STAGES
+    if resuming and getattr(weights.config_of(weights.read(folder)), "stages", 0) > stages:
+        raise CourseError(
+            f"{folder} holds a model with more stages, which would be lost. To score only the "
+            "first few, use `evaluate --stages`."
+        )
+
+    saved, start = (weights.read(init), weights.load_model(init)) if init else (None, None)
+    torch.manual_seed(schedule.seed)
+    skeleton = describe(mixture[0][0]).skeleton
+    model: Any = begin(size, skeleton, start, input_size, not (start or resuming))
+
+    flags: dict[str, Any] = {
+        "size": size,
+        "dataset": dataset,
+        "init": init,
+        "input_size": input_size,
+    }
+    flags |= {"close_ups": close_ups, "stages": asked, "sigma": sigma, "limit": limit}
+    flags |= changes | {"out": out}
+    before = saved.card if saved else weights.Card()
+    terms = before.terms | {name: describe(name).terms for name, _ in mixture}
+    if any(isinstance(part, MobileNet) for part in model.modules()):
+        terms["imagenet"] = IMAGENET_TERMS
+    card = weights.Card([*before.commands, _command(kind, flags)], terms)
+
+    data = [(datasets.load(name, "train", limit), times) for name, times in mixture]
+    few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)
+    with_val = next((name for name, _ in mixture if "val" in describe(name).splits), None)
+
+    def run(model: Any, schedule: Schedule, folder: Path, origin: str | None) -> History:
+        freeze_early_layers(model)
+        options: dict[str, Any] = {"device": device, "compile": compile, "progress": progress}
+        held_out = datasets.load(with_val, "val", few) if with_val else None
+        options |= {"folder": folder, "settings": {"init": origin}, "card": card}
+        return fit(model, data, schedule, how, validation=held_out, **options)
+
+    history = run(model, schedule, folder, fingerprint(saved.tensors) if saved else None)
+    if kind == "deeppose":
+        plan = start.config if isinstance(start, Cascade) else cascade_config(size, model.config)
+        model = as_cascade(model, replace(plan, sigma=sigma or plan.sigma))
+        for stage in range(2, stages + 1):
+            earlier: Any = start.refiners[stage - 2 :] if isinstance(start, Cascade) else []
+            origin = fingerprint(model.state_dict())
+            torch.manual_seed(schedule.seed)  # the same start, whether or not we have resumed
+            add_stage(model, data[0][0], how.margin, *earlier[:1])
+            if compile:  # a refiner's loss calls its network, and not the cascade's forward
+                model.refiners[-1].network.compile(dynamic=False)
+            history += run(
+                model, refining(schedule, model.config), folder / f"stage{stage}", origin
+            )
+    scores = {f"{with_val} val PCK@0.2, plain crops": s for s in history.scores.values()}
+    weights.save_model(model, folder / weights.WEIGHTS_FILE, replace(card, scores=scores))
+    return folder, history

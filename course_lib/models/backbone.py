@@ -1,0 +1,64 @@
+"""Layers that the image models share, chiefly the MobileNetV3 that each `course` size uses."""
+
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+BACKBONE = "mobilenetv3_large_100.ra_in1k"
+WIDTHS = (40, 112, 160)  # channels at strides 8, 16 and 32
+
+
+def conv_bn_relu(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(True))
+
+
+class MobileNet(nn.Module):
+    """Images [B, 3, H, W] in 0..1 to features at strides 8, 16 and 32.
+
+    A `short` one stops as soon as it reaches stride 16, with a fifteenth of the parameters.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, pretrained: bool, short: bool = False) -> None:
+        super().__init__()
+        import timm  # takes seconds, which only the models that use it should have to pay
+
+        net: Any = timm.create_model(BACKBONE, pretrained=pretrained)
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(name, torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))
+        blocks = net.blocks
+        self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
+        later = [nn.Sequential(blocks[3])] if short else [nn.Sequential(*blocks[3:5]), blocks[5]]
+        self.stages = nn.ModuleList([blocks[2], *later])
+        self.width, self.frozen = 80 if short else WIDTHS[-1], False  # channels at the end
+
+    def freeze(self) -> None:
+        """Fix the first layers of a trained network: they cost most to train, and need it least."""
+        self.frozen = True
+        self.early.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.early.train(mode and not self.frozen)
+        return self
+
+    def pyramid(self, images: Tensor) -> list[Tensor]:
+        """The features at every level, finest first."""
+        levels = [self.early((images - self.mean) / self.deviation)]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        return levels[1:]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.pyramid(images)[-1]
+
+
+def freeze_early_layers(model: nn.Module) -> None:
+    """Freeze the first layers of every MobileNet in a model, if it has any."""
+    for part in model.modules():
+        if isinstance(part, MobileNet):
+            part.freeze()

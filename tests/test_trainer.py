@@ -1,0 +1,91 @@
+"""`pose-course train`, and using what it saves."""
+
+import json
+
+import pytest
+import torch
+
+from course_lib import weights
+from course_lib.experiments.trainer import train_model
+from course_lib.images import to_pillow
+from course_lib.skeletons import MPII
+from tests import layouts
+from tests.helpers import tiny_cascade
+
+SHORT = ["--steps", 2, "--batch-size", 2, "--limit", 8, "--device", "cpu"]
+
+
+@pytest.fixture
+def photo(people, tmp_path):
+    to_pillow(people[1].image).save(tmp_path / "photo.png")
+    return tmp_path / "photo.png"
+
+
+def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_path):
+    words = ["train", "hourglass", "--steps", 3, "--batch-size", 4, "--limit", 8, "--device", "cpu"]
+    run = tmp_path / "runs/hourglass-quick"
+    assert command(*words)[0] == 0 and (run / "curve.png").exists()
+    assert command(*words)[0] == 0  # a finished run is left as it is
+    assert "seed was 0, not 5" in command(*words, "--seed", 5)[0]
+    assert command(*words, "--init", run, "--input-size", 32, "--out", "more")[0] == 0
+    assert len(weights.read("more").card.commands) == 2
+    report = json.loads(command("evaluate", "more", "--limit", 8, "--json")[1])
+    assert report["scores"]["PCK@0.2 (12 joints)"] < 50
+    (record,) = json.loads(command("predict", photo, "--model", run / "checkpoint.safetensors")[1])
+    assert record["names"] == list(MPII.joints)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["resnet"], "hourglass, deeppose"),
+        (["hourglass", "--size", "huge"], "quick, course, paper"),
+        (["hourglass", "--dataset", "lsp"], "pose-course data get lsp"),
+        (["hourglass", "--dataset", "studio:0"], "repeats"),
+        (["hourglass", "--dataset", "lsp+flic"], "contradict"),
+        (["hourglass", "--dataset", "parse+flic"], "contradict"),
+        (["hourglass", "--input-size", 100], "96 or 112"),
+        (["hourglass", "--stages", 2], "deeppose only"),
+        (["hourglass", "--init", "deeppose"], "cannot start from"),
+        (["deeppose", "--sigma", "nan"], "positive"),
+        (["deeppose", "--init", "hourglass"], "course size"),
+        (["deeppose", "--init", "deeppose", "--input-size", 96], "cannot change size"),
+    ],
+)
+def test_bad_training_requests_are_explained(command, words, message):
+    assert message in command("train", *words)[0]
+
+
+def test_deeppose_can_be_grown_a_stage_at_a_time(command, tmp_path):
+    assert command("train", "deeppose", *SHORT, "--out", "whole")[0] == 0
+    assert command("train", "deeppose", *SHORT, "--stages", 1)[0] == 0
+    assert weights.load_model("runs/deeppose-quick").config.stages == 1
+    assert command("train", "deeppose", *SHORT)[0] == 0
+    grown, whole = (weights.read(name).tensors for name in ("runs/deeppose-quick", "whole"))
+    assert all(torch.equal(grown[key], whole[key]) for key in whole)
+    assert "model.refiners.1.deviation" in grown
+    assert "different settings" in command("train", "hourglass", *SHORT, "--out", "whole")[0]
+    assert "would be lost" in command("train", "deeppose", *SHORT, "--stages", 2)[0]
+
+
+def test_fine_tuning_a_cascade_starts_every_stage_from_its_own_weights(tmp_path):
+    start = tiny_cascade(stages=3)
+    weights.save_model(start, tmp_path / "start.safetensors")
+    options = {"steps": 2, "batch_size": 2, "rate": 1e-6, "limit": 8, "progress": False}
+    init = str(tmp_path / "start.safetensors")
+    folder, history = train_model("deeppose", out=tmp_path / "run", init=init, **options)
+    tuned = weights.load_model(folder)
+    assert tuned.config == start.config and len(history.losses) == 4
+    for ours, theirs in zip(tuned.parameters(), start.parameters(), strict=True):
+        torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
+
+
+def test_the_flic_to_buffy_recipe(command, home):
+    layouts.flic(home / "flic")
+    layouts.buffy(home / "buffy")
+    assert command("train", "deeppose", "--dataset", "flic", "--sigma", 1, *SHORT)[0] == 0
+    assert weights.load_model("runs/deeppose-quick").config.sigma == 1
+    words = ["runs/deeppose-quick", "--dataset", "buffy", "--split", "train", "--json"]
+    scores = json.loads(command("evaluate", *words)[1])["scores"]
+    assert {"PCP strict upper arm", "PCP strict forearm", "PDJ@0.2 (6 joints)"} <= set(scores)
+    assert "PCP strict thigh" not in scores
