@@ -1,0 +1,66 @@
+"""Write docs/claims.md from the claims and their recorded results."""
+
+import statistics
+from typing import Any
+
+from course_lib.experiments.claims import CLAIMS, Claim
+from course_lib.experiments.records import Record, recorded, recorded_names
+from course_lib.experiments.tables import markdown_table
+
+INTRODUCTION = """# Claims and results
+
+Each of these is something that a paper says, tried again on small networks. This page is generated
+from the result files. [Reproducing results](reproducing.md) says how they are made, how a verdict
+is reached, and what it does not tell you. A figure is the mean over seeds ± their standard
+deviation."""
+
+
+def _section(claim: Claim, record: Record) -> list[str]:
+    rows = [[label, str(series), f"`{series.run}`"] for label, series in record.variants.items()]
+    return [
+        f"## {claim.name}",
+        f"{record.statement}: **{record.verdict}**.",
+        markdown_table([record.source, record.metric, "Run"], rows),
+        "\n".join(f"- {one}: {one.verdict}." for one in record.comparisons()),
+        f"**The paper:** {claim.paper or 'no figure that we have confirmed.'}",
+        f"**Method:** {claim.method} Run it with `{record.command}`.",
+    ]
+
+
+def _runs(records: list[Record]) -> list[str]:
+    runs: dict[str, Any] = {name: run for record in records for name, run in record.runs.items()}
+    rows = [
+        [
+            f"`{name}`",
+            f"{run['parameters']:,}",
+            f"{run['multiply_adds'] / 1e6:.1f}",
+            f"{run['samples']:,}",
+            f"{statistics.fmean(run['pck']):.1f} ± {statistics.stdev(run['pck']):.1f}",
+            f"{statistics.fmean(run['seconds']) / 60:.1f}",
+        ]
+        for name, run in sorted(runs.items())
+    ]
+    heads = ["Run", "Parameters", "Multiply-adds, millions", "Crops seen", "PCK@0.2", "Minutes"]
+    floors = sorted({f"{record.mean_pose:.1f} on {record.dataset}" for record in records})
+    hardware = sorted({line for run in runs.values() for line in run["hardware"]})
+    return [
+        "## The runs",
+        markdown_table(heads, rows),
+        f"The mean pose has a PCK@0.2 of {', '.join(floors)}. A cascade's parameters and "
+        "multiply-adds include its earlier stages. Minutes are for one seed, and are only a guide. "
+        f"Hardware: {'; '.join(hardware)}.",
+    ]
+
+
+def claims_page() -> str:
+    """Every claim with its verdict, then each in full, then the runs that they share."""
+    records = {name: recorded(name) for name in CLAIMS if name in recorded_names()}
+    verdicts = {name: record.verdict for name, record in records.items()}
+    rows = [
+        [claim.lesson, f"[{name}](#{name})", claim.statement, verdicts.get(name, "not recorded")]
+        for name, claim in CLAIMS.items()
+    ]
+    blocks = [INTRODUCTION, markdown_table(["Lesson", "Name", "Claim", "Verdict"], rows)]
+    for name, record in records.items():
+        blocks += _section(CLAIMS[name], record)
+    return "\n\n".join(blocks + _runs(list(records.values()))) + "\n"

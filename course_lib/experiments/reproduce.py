@@ -1,0 +1,113 @@
+"""What `pose-course reproduce` does: train a claim's runs, measure them and write the result."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from course_lib.datasets.catalog import describe
+from course_lib.errors import CourseError, choose
+from course_lib.experiments import measures
+from course_lib.experiments.claims import CLAIMS, Claim
+from course_lib.experiments.claims_page import claims_page
+from course_lib.experiments.records import RECORDED, Record, Series, write_record
+from course_lib.experiments.runs import SAMPLES, Lab, Run
+from course_lib.files import checkout, replacing
+
+
+def settings_of(run: Run, samples: int) -> dict[str, Any]:
+    """How a run is declared, as JSON values, less the skeleton and the seed."""
+    parts = {"model": run.config, "schedule": run.schedule(samples, 0), "crops": run.augmentation}
+
+    def without(entries: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {key: value for key, value in entries if key not in ("skeleton", "seed")}
+
+    return json.loads(json.dumps({k: asdict(v, dict_factory=without) for k, v in parts.items()}))
+
+
+def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
+    trained, schedule = [lab.trained(run, seed) for seed in seeds], run.schedule(lab.samples, 0)
+    model, side = trained[0].model, run.config.input_size
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        model(torch.zeros(1, 3, side, side, device=next(model.parameters()).device))
+    crops_each = len(run.config.skeleton) if run.after else 1  # a refiner sees one for each joint
+    return {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "multiply_adds": counter.get_total_flops() // 2,
+        "samples": schedule.steps * schedule.batch_size * crops_each,
+        "pck": [round(measures.pck()(one.model, lab).value, 3) for one in trained],
+        "seconds": [round(one.history.seconds) for one in trained],
+        "hardware": sorted({one.hardware for one in trained}),
+        "settings": settings_of(run, lab.samples),
+    }
+
+
+def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
+    """Train whatever `lab` does not have yet, and measure every variant with every seed."""
+    variants = {}
+    for label, (run, measure) in claim.variants.items():
+        readings = [measure(lab.trained(run, seed).model, lab) for seed in claim.seeds]
+        if not all(math.isfinite(v) for one in readings for v in (one.value, *one.y)):
+            raise CourseError(f"{claim.name} has too few test people to measure “{label}” on.")
+        curves = [[round(y, 2) for y in reading.y] for reading in readings]
+        values = [round(reading.value, 3) for reading in readings]
+        variants[label] = Series(run.name, values, readings[0].x, curves)
+    runs = {part.name: part for last, _ in claim.variants.values() for part in last.lineage()}
+    floor = measures.mean_pose_pck(lab.trained(run, claim.seeds[0]).model, lab).value
+    return Record(
+        *(claim.name, claim.statement, claim.metric, command, lab.dataset),
+        real=describe(lab.dataset).read is not None,
+        seeds=list(claim.seeds),
+        variants=variants,
+        needs=claim.needs,
+        runs={name: _describe(run, claim.seeds, lab) for name, run in runs.items()},
+        mean_pose=round(floor, 3),
+    )
+
+
+def reproduce(
+    names: Sequence[str] = (),
+    out: str | Path = "runs/claims",
+    *,
+    dataset: str | None = None,
+    samples: int | None = None,
+    limit: int | None = None,
+    record: bool = False,
+    device: str = "auto",
+    progress: bool = True,
+) -> Iterator[tuple[Record, Path]]:
+    """Run the named claims, or all, and give each result with the file that it was written to.
+
+    Runs and results are kept under `out`, apart for each scale, and the same call resumes. With
+    `record`, the results also replace those that the lessons and the claims page show.
+    """
+    claims = [choose("claim", name, CLAIMS) for name in names or CLAIMS]
+    root, samples = checkout(), SAMPLES if samples is None else samples
+    labs: dict[str, Lab] = {}
+    if samples < 1:
+        raise CourseError(f"A run needs at least 1 sample, not {samples}.")
+    if record and (root is None or dataset or limit or samples != SAMPLES):
+        raise CourseError(
+            "--record works only in a checkout, and without --dataset, --samples or --limit."
+        )
+    flags = {"dataset": dataset, "samples": None if samples == SAMPLES else samples, "limit": limit}
+    words = "".join(f" --{key} {value}" for key, value in flags.items() if value is not None)
+    for claim in claims:  # find any missing dataset now, and not after hours of training
+        name = dataset or claim.dataset
+        lab = labs.setdefault(name, Lab(Path(out), name, samples, limit, device, progress))
+        for needed in claim.also_reads:
+            lab.load(needed)
+    for claim in claims:
+        name = dataset or claim.dataset
+        result = run_claim(claim, labs[name], f"pose-course reproduce {claim.name}{words}")
+        path = write_record(result, labs[name].folder)
+        if record and root:
+            path = write_record(result, RECORDED)
+            with replacing(root / "docs" / "claims.md") as partial:
+                partial.write_text(claims_page(), encoding="utf-8")
+        yield result, path

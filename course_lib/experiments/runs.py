@@ -1,0 +1,131 @@
+"""The training runs behind the course's claims. Several claims may share one run."""
+
+import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from course_lib import datasets, weights
+from course_lib.devices import describe_hardware, pick_device
+from course_lib.errors import choose
+from course_lib.experiments.recipes import RECIPES, TRUNCATED
+from course_lib.models.cascade import CascadeConfig, cascade_config
+from course_lib.models.deeppose import deeppose_config
+from course_lib.models.hourglass import hourglass_config
+from course_lib.models.tapped import TappedConfig
+from course_lib.training import Augmentation, History, Schedule, fit
+from course_lib.training.stages import add_stage, as_cascade, fingerprint, stage_seed
+
+SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
+#: What is trained on, and how often in an epoch, to be scored on each dataset's test split
+MIXTURES = {"lsp": (("lsp", 5), ("lspet", 1)), "studio": (("studio", 1),)}
+
+
+@dataclass(frozen=True)
+class Run:
+    """A network and how it is trained. Only the schedule's length and seed are left open."""
+
+    name: str
+    config: Any
+    rate: float
+    batch_size: int = 32
+    length: float = 1.0  # how many images it sees, in multiples of the experiment's samples
+    augmentation: Augmentation = RECIPES["quick"].augmentation
+    after: "Run | None" = None  # in a cascade, the run that trains the stage before
+
+    def schedule(self, samples: int, seed: int) -> Schedule:
+        steps = max(1, round(self.length * samples / self.batch_size))
+        seed = stage_seed(seed, len(self.lineage()))
+        return Schedule(steps, self.batch_size, rate=self.rate, weight_decay=0, seed=seed)
+
+    def lineage(self) -> list["Run"]:
+        """The runs that make this one's model, in order, ending with itself."""
+        return [*(self.after.lineage() if self.after else []), self]
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: Any
+    history: History
+    hardware: str  # that it was trained on
+
+
+@dataclass(eq=False)
+class Lab:
+    """Where runs are kept, and at what scale. Asking for a run trains, resumes or just opens it."""
+
+    root: Path
+    dataset: str = "lsp"
+    samples: int = SAMPLES
+    limit: int | None = None  # people in each dataset
+    device: str = "auto"
+    progress: bool = True
+    _done: dict[tuple[str, int], Trained] = field(default_factory=dict, repr=False)
+
+    @property
+    def folder(self) -> Path:
+        """Each scale has its own, so that a quick trial never replaces a long experiment."""
+        people = f"-of-{self.limit}" if self.limit else ""
+        return self.root / f"{self.dataset}-{self.samples}{people}"
+
+    def load(self, name: str | None = None, split: str = "test") -> datasets.PoseDataset:
+        """A split of the experiment's dataset, or of another."""
+        return datasets.load(name or self.dataset, split, self.limit)
+
+    def mixture(self) -> list[tuple[datasets.PoseDataset, int]]:
+        parts = choose("dataset for claims", self.dataset, MIXTURES)
+        return [(self.load(name, "train"), times) for name, times in parts]
+
+    def _untrained(self, run: Run, seed: int) -> Any:
+        before = run.after and copy.deepcopy(self.trained(run.after, seed).model)
+        torch.manual_seed(seed)
+        if not before:
+            return weights.network_for(run.config)(run.config)
+        if not isinstance(before.config, CascadeConfig):
+            before = as_cascade(before, run.config)
+        add_stage(before, self.mixture()[0][0], run.augmentation.margin)
+        return before
+
+    def trained(self, run: Run, seed: int) -> Trained:
+        if (run.name, seed) not in self._done:
+            folder, model = self.folder / f"{run.name}-{seed}", self._untrained(run, seed)
+            before = run.after and self.trained(run.after, seed).model
+            history = fit(
+                model,
+                self.mixture(),
+                run.schedule(self.samples, seed),
+                run.augmentation,
+                folder=folder,
+                settings={"init": fingerprint(before.state_dict())} if before else None,
+                card=weights.Card(notes=describe_hardware(pick_device(self.device))),
+                device=self.device,
+                progress=self.progress and f"{run.name}, seed {seed}",
+            )
+            self._done[run.name, seed] = Trained(model, history, weights.read(folder).card.notes)
+        return self._done[run.name, seed]
+
+
+def _stacked(stacks: int, supervised: bool = True) -> Run:
+    """Eight residuals' worth at each position, shared out among `stacks` hourglasses."""
+    shape = {"channels": 32, "stacks": stacks, "repeats": 8 // stacks}
+    config = hourglass_config("quick", intermediate=supervised, **shape)
+    name = f"hourglass-{stacks}x{8 // stacks}" + ("" if supervised else "-unsupervised")
+    return Run(name, TappedConfig(**vars(config)) if supervised and stacks == 1 else config, 8e-3)
+
+
+HOURGLASS = Run("hourglass", hourglass_config("quick"), 8e-3)
+SUPERVISED = {stacks: _stacked(stacks) for stacks in (1, 2, 4, 8)}
+UNSUPERVISED = {stacks: _stacked(stacks, supervised=False) for stacks in (1, 2)}
+PRESENCE = Run(
+    "hourglass-squared-error",
+    hourglass_config("quick", loss="squared_error"),
+    8e-3,
+    augmentation=TRUNCATED,
+)
+DEEPPOSE = Run("deeppose", deeppose_config("quick"), 4e-3)
+UNSQUARED = Run("deeppose-unsquared", deeppose_config("quick", squared=False), 4e-3)
+#: A refiner's batch of 9 people is 126 crops, so it sees about four times as many samples.
+STAGE_2 = Run("deeppose-stage2", cascade_config("quick", stages=2), 4e-3, 9, 0.3, after=DEEPPOSE)
+STAGE_3 = replace(STAGE_2, name="deeppose-stage3", config=cascade_config("quick"), after=STAGE_2)
