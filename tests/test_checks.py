@@ -1,13 +1,15 @@
 """Each check accepts the solution, and rejects the stub and typical wrong answers."""
 
+import importlib
 import inspect
+import pkgutil
 
 import pytest
 import torch
 
 from course_lib import geometry
 from course_lib.errors import CourseError
-from course_lib.teaching import check
+from course_lib.teaching import check, exercises
 from course_lib.teaching.cells import blank
 from course_lib.teaching.checks import all_exercises, judge
 
@@ -56,6 +58,83 @@ SLIPS = {
         ("torch.maximum", "torch.minimum", "shrunk"),
         ("(low + high) / 2", "xy.mean(-2)", "mean"),
     ],
+    "denormalize": [
+        (" + centre", "", "Add the centre"),
+        ("uv * size", "uv * size.flip(-1)", "exch"),
+    ],
+    "masked_l2": [
+        ("labelled[..., None]", "torch.tensor(True)", "unlabelled joint was counted"),
+        ("sum(-1).mean()", "mean()", "Add up each"),
+        ("gap.norm(dim=-1)", "gap.abs().sum(-1)", "straight line"),
+        ("gap.norm(dim=-1)", "gap.square().sum(-1).sqrt()", "no slope"),
+        (
+            "torch.where(labelled[..., None], predicted.float() - target, 0.0)",
+            "labelled[..., None] * (predicted - target)",
+            "NaN",
+        ),
+    ],
+    "mirror_units": [
+        ("swap_sides(mirrored, skeleton, -2)", "mirrored", "kept their names"),
+        ("(mirrored, skeleton", "(-uv, skeleton", "Only the first"),
+    ],
+    "limb_proportions": [
+        (" / size[..., None]", "", "Divide"),
+        (".sqrt()", "", "square root"),
+        (" - poses.mean(-2, keepdim=True)", "", "own centre"),
+    ],
+    "balanced_l2": [
+        ("counts.clamp(min=1)", "len(labelled)", "own number"),
+        (" / (counts > 0).sum().clamp(min=1)", "", "adding them up"),
+    ],
+    "joint_boxes": [
+        ("sigma * ", "", "left out"),
+        ("[pose, side]", "[pose - side / 2, side]", "not its corner"),
+        ("[:, None, None]", "[:, None]", "first axis"),
+    ],
+    "own_outputs": [
+        (".mT", "", "Move it back"),
+        (".diagonal(dim1=1, dim2=2).mT", "[:, 0]", "first crop"),
+    ],
+    "fit_errors": [
+        ("predicted - truth", "truth - predicted", "sign"),
+        (".sqrt()", "", "variance"),
+        ("(error - mean)", "error", "Subtract the mean"),
+        (".nan_to_num(0)", "", "no labels"),
+    ],
+    "simulate": [
+        ("randn_like(truth)", "randn_like(mean)", "same draw"),
+        ("randn_like", "rand_like", "uniform"),
+        ("+ mean", "- mean", "sign"),
+        ("randn_like(truth)", "randn_like(truth[:, :1])", "whole shape"),
+    ],
+    "Refiner": [
+        ("pose + side * step", "pose + (pose + side * step)", "twice"),
+        ("side * step", "step", "into pixels"),
+    ],
+    "smallest_sigma": [
+        ("2 * (", "(", "half its side"),
+        (".abs().amax(-1)", ".norm(dim=-1)", "square"),
+    ],
+    "StackedHourglass": [
+        ("x = x + self", "x = self", "own input"),
+        (" + self.pass_maps[i](maps)", "", "maps are missing"),
+        ("torch.stack(outputs)", "outputs[-1]", "every stack"),
+    ],
+    "stacked_loss": [
+        (".sum()", ".mean()", "averaging"),
+        ("outputs[-1:]", "outputs[:1]", "Keep the last"),
+        ("rescale(xy, 1 / stride)", "xy / stride", "rescale"),
+    ],
+    "precision_recall": [
+        ("descending=True", "", "highest score"),
+        ("/ hits[-1]", "/ len(hits)", "not by all"),
+        ("ordered.unique_consecutive(return_counts=True)[1]", "torch.ones_like(order)", "equal"),
+    ],
+    "who_was_found": [("argmin", "argmax", "furthest"), ("argmin", "amin", "We want who")],
+    "exit_stack": [
+        (".all(-1)", ".any(-1)", "All of them"),
+        ("settled[1:]", "settled[:-1]", "stack before"),
+    ],
     "runner_up": [
         ("rival_height / height", "rival_height", "Divide"),
         ("<= radius", "== 0", "shoulder"),
@@ -69,9 +148,9 @@ def solution(name):
 
 def hidden(name):
     pytest.importorskip("instructor", reason="the students' copy has no instructor folder")
-    from instructor import lesson01, lesson04
-
-    return next(lesson.HIDDEN for lesson in (lesson01, lesson04) if lesson.HIDDEN.name == name)
+    lessons = (module.name for module in pkgutil.iter_modules(exercises.__path__))
+    everything = (importlib.import_module(f"instructor.{lesson}").HIDDEN for lesson in lessons)
+    return next(exercise for exercise in everything if exercise.name == name)
 
 
 def rewritten(name, change):
@@ -83,7 +162,7 @@ def rewritten(name, change):
 
 
 def stub(name):
-    return rewritten(name, lambda s: blank(s, "Hourglass.forward" if name == "Hourglass" else name))
+    return rewritten(name, lambda s: blank(s, f"{name}.forward" if name[0].isupper() else name))
 
 
 @pytest.mark.parametrize("name", all_exercises())
@@ -107,6 +186,9 @@ def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
     [
         ("frame_person", "torch.maximum(span[..., 1], span[..., 0] / aspect)", "span[..., 1]"),
         ("runner_up", "-torch.inf", "0"),
+        ("balanced_l2", "(counts > 0).sum().clamp(min=1)", "len(counts)"),
+        ("smallest_sigma", "math.ceil", "int"),
+        ("exit_stack", "settled[-1] = True", "pass"),
     ],
 )
 def test_hidden_cases_catch_what_the_public_ones_let_through(name, old, new):

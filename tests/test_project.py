@@ -14,7 +14,16 @@ from course_lib import weights
 from course_lib.experiments.shipping import card_page
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["studio", "datasets", "models", "weights", "training", "inference", "experiments"]
+LAYERS = [
+    "analysis",
+    "studio",
+    "datasets",
+    "models",
+    "weights",
+    "training",
+    "inference",
+    "experiments",
+]
 LAYERS += ["viz", "teaching", "cli", "__main__"]
 
 
@@ -34,7 +43,12 @@ def test_training_imports_without_jupyter_or_plotly():
     code = "import sys; sys.modules.update(plotly=None, IPython=None, ipywidgets=None, av=None)\n"
     code += "sys.modules.update(pooch=None, pillow_heif=None, nbformat=None)\n"
     subprocess.run(
-        [sys.executable, "-c", code + "import course_lib.experiments.recipes"], check=True
+        [
+            sys.executable,
+            "-c",
+            code + "import course_lib.experiments.trainer, course_lib.experiments.reproduce",
+        ],
+        check=True,
     )
 
 
@@ -48,10 +62,14 @@ def test_conda_and_pip_ask_for_the_same_packages():
     assert renamed == {*project["dependencies"], *extras, "python" + project["requires-python"]}
 
 
-def test_published_figures_come_from_the_card():
-    assert (weights.SHIPPED / "hourglass.md").read_text(encoding="utf-8") == card_page("hourglass")
-    headline = weights.read("hourglass").card.scores["lsp test PCK@0.2 (12 joints)"]
-    assert f"**{headline:.1f}**" in (ROOT / "README.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", weights.shipped_names())
+def test_published_figures_come_from_the_card(name):
+    assert (weights.SHIPPED / f"{name}.md").read_text(encoding="utf-8") == card_page(name)
+    scores = weights.read(name).card.scores
+    pck, pcp = (scores[f"lsp test {m}"] for m in ("PCK@0.2 (12 joints)", "PCP strict (8 limbs)"))
+    assert f"{name}.md) | {pck:.1f} | {pcp:.1f} |" in (ROOT / "README.md").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_links_between_pages_lead_somewhere():

@@ -10,8 +10,9 @@ from scipy.io import loadmat
 
 from course_lib import datasets, geometry, metrics, mocap, weights
 from course_lib.datasets import buffy
+from course_lib.experiments.reproduce import reproduce
 from course_lib.inference import evaluate, predict
-from course_lib.skeletons import BUFFY, FLIC, MPII
+from course_lib.skeletons import BUFFY, FLIC, LSP, MPII
 from course_lib.studio import Shoot, film, motion, photograph
 from tests.helpers import close
 from tests.test_metrics import our_oks, pycocotools_oks
@@ -140,11 +141,23 @@ def test_flic_is_observer_centric_in_our_joint_order(real):
     assert (ours | other).all() and (~ours).sum() == 48
 
 
-def test_the_shipped_hourglass_meets_its_target_and_its_card(real):
+@pytest.mark.parametrize(
+    ("name", "metric", "target"),
+    [("hourglass", "PCK@0.2 (12 joints)", 78), ("deeppose", "PCP strict (8 limbs)", 61)],
+)
+def test_a_shipped_model_meets_its_target_and_its_card(real, name, metric, target):
     real("lsp")
-    measured = evaluate("hourglass", "lsp").scores["PCK@0.2 (12 joints)"]
-    assert measured >= 78
-    close(measured, weights.read("hourglass").card.scores["lsp test PCK@0.2 (12 joints)"], 0.2)
+    measured = evaluate(name, "lsp").scores[metric]
+    assert measured >= target
+    close(measured, weights.read(name).card.scores[f"lsp test {metric}"], 0.2)
+
+
+def test_a_claim_runs_on_real_photographs(real, tmp_path):
+    for name in ("lsp", "lspet", "parse"):
+        real(name)
+    ((result, _),) = reproduce(["transfer"], tmp_path, samples=64, limit=32, progress=False)
+    assert result.real and all(len(series.values) == 3 for series in result.variants.values())
+    assert result.variants["Parse, mean pose"].mean > 5
 
 
 def test_most_pictures_without_people_give_nobody(real):
@@ -155,3 +168,9 @@ def test_most_pictures_without_people_give_nobody(real):
 def test_somebody_is_followed_through_a_real_video(real):
     records = predict(real("samples/videos/golf.avi")).records
     assert len(records) > 10 and all(record["xy"] for record in records)
+
+
+def test_parse_names_its_limbs_by_their_place_in_the_picture(real):
+    real("parse")
+    xy = datasets.load("parse", "train").labels["xy"]
+    assert (geometry.limbs_by_position(xy, LSP) == xy).all(-1).float().mean() > 0.95

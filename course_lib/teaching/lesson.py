@@ -8,8 +8,9 @@ import torch
 from course_lib import datasets
 from course_lib.datasets import PoseDataset
 from course_lib.devices import pick_device
-from course_lib.errors import CourseError
-from course_lib.experiments.recipes import RECIPES, Recipe
+from course_lib.errors import CourseError, choose
+from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES, Recipe
+from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.hourglass import HourglassConfig, hourglass_config
 from course_lib.skeletons import LSP
 from course_lib.weights import load_model
@@ -33,14 +34,20 @@ class Lesson:
     validation: PoseDataset  # carved from the training split
     test: PoseDataset
     hourglass: HourglassConfig
-    recipe: Recipe
+    recipe: Recipe  # the hourglass's
+    deeppose: CascadeConfig  # its `first` is the network of stage 1
+    deeppose_recipe: Recipe
 
-    def shipped(self, name: str = "hourglass", network: Any = None) -> Any:
-        """Shipped weights on the lesson's device, in your `network` class if they still fit it."""
-        reference = load_model(name)
+    def shipped(self, name: str = "hourglass", network: Any = None, part: str = "") -> Any:
+        """Shipped weights on the lesson's device, in your `network` class if they still fit it.
+
+        `part` picks one module of the model, such as the "first" stage of DeepPose.
+        """
+        reference = load_model(name).get_submodule(part)
         if network is None:
             return reference.to(self.device)
-        probe = torch.rand(1, 3, 64, 64, generator=torch.Generator().manual_seed(0))
+        side = reference.config.input_size
+        probe = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
         try:
             yours = network(reference.config).eval()
             yours.load_state_dict(reference.state_dict())
@@ -57,22 +64,24 @@ class Lesson:
 
 def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -> Lesson:
     """Load (or render) the data, and seed the random numbers."""
-    if size not in SIZES:
-        raise CourseError(f"There is no size {size!r}. Choose from: {', '.join(SIZES)}.")
+    model_size, steps, train_count, test_count = choose("size", size, SIZES)
     info, chosen = datasets.catalog.describe(dataset), pick_device(device)
     if not set(LSP.joints) <= set(info.skeleton.joints) or len(info.splits) < 2:
         raise CourseError(
             f"Lessons need whole bodies with a neck and head, and a held-out split, which "
             f"{dataset} lacks. Use studio, lsp, parse or mpii."
         )
-    model_size, steps, train_count, test_count = SIZES[size]
     train = datasets.load(dataset, "train", train_count).with_skeleton(LSP)
     test = datasets.load(dataset, info.splits[-1], test_count).with_skeleton(LSP)
     held_out = min(200, len(train) // 10)
     train, validation = train[:-held_out], train[-held_out:]
-    recipe = RECIPES[model_size]
-    schedule = replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
+
+    def shortened(recipe: Recipe) -> Recipe:
+        schedule = replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
+        return replace(recipe, schedule=schedule)
+
     torch.manual_seed(0)
     print(f"{len(train)} people from {dataset} to train on, {len(test)} to test on; on {chosen}.")
-    config = hourglass_config(model_size, skeleton=LSP)
-    return Lesson(chosen, train, validation, test, config, replace(recipe, schedule=schedule))
+    hourglass = hourglass_config(model_size, skeleton=LSP), shortened(RECIPES[model_size])
+    deeppose = cascade_config(model_size), shortened(DEEPPOSE_RECIPES[model_size])
+    return Lesson(chosen, train, validation, test, *hourglass, *deeppose)
