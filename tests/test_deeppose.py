@@ -9,6 +9,7 @@ from torch import nn
 from course_lib import geometry, metrics, weights
 from course_lib.errors import CourseError
 from course_lib.models import cascade
+from course_lib.models.backbone import Depthwise
 from course_lib.models.cascade import Cascade, Refiner, cascade_config
 from course_lib.models.deeppose import DeepPose, alexnet, deeppose_config
 from course_lib.skeletons import BUFFY, LSP
@@ -170,3 +171,12 @@ def test_the_papers_optimiser_and_layers_train(people):
     schedule = Schedule(6, 2, "adagrad", 5e-4, weight_decay=0, warmup=0, final=1)
     losses = fit(DeepPose(config), people[:2], schedule, STILL, **QUIET).losses
     assert losses == sorted(set(losses), reverse=True)
+
+
+def test_depthwise_layers_that_train_on_a_cpu_keep_float32_and_their_answer():
+    plain = torch.nn.Conv2d(4, 4, 5, 2, 2, groups=4, bias=False)
+    layer, x = Depthwise(plain), torch.rand(2, 4, 9, 11)
+    with torch.autocast("cpu", torch.bfloat16):
+        training = layer(x)
+        frozen = layer.requires_grad_(False)(x)
+    assert torch.equal(training, plain(x)) and frozen.dtype == torch.bfloat16

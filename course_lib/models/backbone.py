@@ -14,6 +14,24 @@ def conv_bn_relu(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) ->
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(True))
 
 
+class Depthwise(nn.Conv2d):
+    """A convolution of each channel on its own, which stays in float32 while it trains on a CPU.
+
+    There, with a 5×5 kernel or a stride, its gradient takes up to thirty times as long in bfloat16.
+    """
+
+    def __init__(self, like: Any) -> None:
+        shape = like.kernel_size, like.stride, like.padding
+        super().__init__(like.groups, like.groups, *shape, groups=like.groups, bias=False)
+        self.weight = like.weight
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (x.is_cpu and self.weight.requires_grad):
+            return super().forward(x)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(x.to(self.weight.dtype)).to(x.dtype)
+
+
 class MobileNet(nn.Module):
     """Images [B, 3, H, W] in 0..1 to features at strides 8, 16 and 32.
 
@@ -30,7 +48,10 @@ class MobileNet(nn.Module):
         net: Any = timm.create_model(BACKBONE, pretrained=pretrained)
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1))
-        blocks = net.blocks
+        blocks = net.blocks[:6]  # the seventh only widens the features for a classifier
+        for block in (block for stage in blocks for block in stage):
+            if block.conv_dw.kernel_size != (3, 3) or block.conv_dw.stride != (1, 1):
+                block.conv_dw = Depthwise(block.conv_dw)
         self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
         later = [nn.Sequential(blocks[3])] if short else [nn.Sequential(*blocks[3:5]), blocks[5]]
         self.stages = nn.ModuleList([blocks[2], *later])
