@@ -6,12 +6,12 @@ Imports are inside the commands, so that `--help` does not wait for PyTorch.
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, choose
 
 app = typer.Typer(
     help="Pose Course: predict, train and evaluate pose estimators, and test their papers' claims.",
@@ -26,6 +26,9 @@ app.add_typer(data_app, name="data")
 MODEL_HELP = "A shipped model's name, a weights file, or a training run's folder."
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Limit = Annotated[int | None, Option(help="Use only the first so many people of each dataset.")]
+Detections = Annotated[
+    Path | None, Option(help="A file of 2D detections on h36m, for a lifter. [default: true 2D]")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -66,7 +69,7 @@ def predict(
 
 @app.command()
 def train(
-    model: Annotated[str, Argument(help="hourglass or deeppose.")],
+    model: Annotated[str, Argument(help="hourglass, deeppose, lifter or body3d.")],
     size: Annotated[str, Option(help="quick, course or paper.")] = "quick",
     dataset: Annotated[str, Option(help="A name, or a mixture such as lsp:3+studio.")] = "studio",
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
@@ -81,6 +84,10 @@ def train(
     sigma: Annotated[
         float | None, Option(help="The side of a DeepPose refiner's crop, in torso diameters.")
     ] = None,
+    detections: Detections = None,
+    validate: Annotated[
+        bool, Option(help="Hold some of a lifter's training subjects out, and score on them.")
+    ] = False,
     steps: int | None = None,
     batch_size: int | None = None,
     rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
@@ -93,16 +100,21 @@ def train(
     ] = False,
 ) -> None:
     """Train a model by its size's recipe. Run the same command again to resume."""
-    from course_lib.experiments.trainer import train_model
+    from course_lib.experiments.lifter_trainer import LIFTERS, train_lifter
+    from course_lib.experiments.trainer import TRAINABLE, train_model
     from course_lib.viz import learning_curve
 
-    folder, history = train_model(
+    choose("model to train", model, TRAINABLE | LIFTERS)
+    pictures = {"input_size": input_size, "close_ups": close_ups, "stages": stages, "sigma": sigma}
+    joints = {"detections": detections, "validate": validate or None}
+    trainer: Any = train_lifter if model in LIFTERS else train_model
+    own, others = (joints, pictures) if model in LIFTERS else (pictures, joints)
+    if given := [key.replace("_", "-") for key, value in others.items() if value is not None]:
+        raise CourseError(f"--{given[0]} does not apply to {model}.")
+    folder, history = trainer(
         *(model, size, dataset, out),
+        **{key: value for key, value in own.items() if value is not None},
         init=init,
-        input_size=input_size,
-        close_ups=close_ups,
-        stages=stages,
-        sigma=sigma,
         limit=limit,
         device=device,
         compile=compile,
@@ -124,6 +136,7 @@ def evaluate(
     limit: Limit = None,
     flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
     stages: Annotated[int | None, Option(help="Stop a DeepPose cascade after so many.")] = None,
+    detections: Detections = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -131,7 +144,14 @@ def evaluate(
     from course_lib import inference
 
     report = inference.evaluate(
-        model, dataset, split, limit=limit, flip=flip, stages=stages, device=device
+        model,
+        dataset,
+        split,
+        limit=limit,
+        flip=flip,
+        stages=stages,
+        detections=detections,
+        device=device,
     )
     print(json.dumps(vars(report), indent=2) if as_json else report)
 
@@ -140,7 +160,9 @@ def evaluate(
 def reproduce(
     claims: Annotated[list[str] | None, Argument(help="Names of claims. [default: all]")] = None,
     out: Annotated[Path, Option(help="Where runs and results are kept.")] = Path("runs/claims"),
-    dataset: Annotated[str | None, Option(help="lsp or studio. [default: the claim's]")] = None,
+    dataset: Annotated[
+        str | None, Option(help="studio, for a trial. [default: the claim's]")
+    ] = None,
     samples: Annotated[
         int | None, Option(help="How many pictures each run sees. [default: as recorded]")
     ] = None,
@@ -178,12 +200,17 @@ def reproduce(
 def list_data() -> None:
     """Show each dataset, and whether it is on this machine."""
     from course_lib.datasets.catalog import CATALOG, is_present
+    from course_lib.datasets.motions import MOTIONS, has_motion
     from course_lib.files import data_home
 
     print(f"Datasets in {data_home()}")
     for name, info in CATALOG.items():
         state = "present" if is_present(name) else "missing"
         print(f"{name:11}{state:9}{', '.join(info.splits):18}{info.title}")
+    print("3D poses, for lifters")
+    for name, motion in MOTIONS.items():
+        state = "present" if has_motion(name) else "missing"
+        print(f"{name:11}{state:9}{'train, test':18}{motion.title}")
 
 
 @data_app.command("get")
@@ -196,7 +223,10 @@ def get_data(
     """Download a dataset. Its terms are its owners', not the course's."""
     from course_lib.datasets.catalog import describe
     from course_lib.datasets.download import download
+    from course_lib.datasets.motions import MOTIONS
 
+    if name in MOTIONS and MOTIONS[name].folders:
+        raise CourseError(f"{name} has to be fetched by hand. data/README.md says how.")
     print(describe(name).terms)
     if describe(name).read:
         print(f"Downloaded to {download(name, url or ())}")
@@ -204,7 +234,7 @@ def get_data(
 
 @app.command()
 def bench(
-    model: Annotated[str | None, Option(help="Time only hourglass or deeppose.")] = None,
+    model: Annotated[str | None, Option(help="Time only this shipped model.")] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:

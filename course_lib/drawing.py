@@ -1,5 +1,6 @@
 """Paint a skeleton on a picture. In the whole course, right is orange and left is blue."""
 
+import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
@@ -7,6 +8,7 @@ from course_lib.images import from_pillow, to_pillow
 from course_lib.skeletons import Skeleton
 
 RIGHT, LEFT, MIDDLE = "#ff8c1a", "#1e9bff", "#b9e769"
+SIDE_VIEW = 2600  # mm from the top of a side view to its bottom
 
 
 def colour_of(*joints: str) -> str:
@@ -33,3 +35,11 @@ def paint_pose(image: Tensor, xy: Tensor, shown: Tensor, skeleton: Skeleton) -> 
     for joint, point in points.items():
         pen.circle(point, 1.15 * width, "white", colour_of(joint), max(1, width // 2))
     return from_pillow(Image.alpha_composite(picture.convert("RGBA"), layer.reduce(fine)))
+
+
+def paint_side_view(xyz: Tensor, shown: Tensor, skeleton: Skeleton, height: int) -> Tensor:
+    """A pose [K, 3] in the camera frame, on a dark uint8 panel with the camera off to its left."""
+    width = 2 * round(0.35 * height)
+    middle = torch.tensor([width - 1, height - 1]) / 2
+    panel = torch.full((3, height, width), 38, dtype=torch.uint8)
+    return paint_pose(panel, xyz[:, [2, 1]] * height / SIDE_VIEW + middle, shown, skeleton)

@@ -47,6 +47,16 @@ class Skeleton:
         """The rows that hold `joints`, in the order asked for."""
         return [self.index(joint) for joint in joints]
 
+    def without(self, *joints: str) -> "Skeleton":
+        """The same skeleton less some joints. A bone that led through one now skips it."""
+        bones = list(self.bones)
+        for joint in joints:
+            self.index(joint)
+            ends = [a if b == joint else b for a, b in bones if joint in (a, b)]
+            bones = [bone for bone in bones if joint not in bone] + [(ends[0], e) for e in ends[1:]]
+        kept = tuple(joint for joint in self.joints if joint not in joints)
+        return Skeleton(f"{self.name}-{len(kept)}", kept, tuple(bones))
+
     @property
     def mirror_order(self) -> list[int]:
         """The permutation of rows that swaps left and right."""
@@ -69,6 +79,16 @@ def convert(values: Tensor, source: Skeleton, target: Skeleton, dim: int = -2) -
     padded = torch.cat([values, torch.zeros_like(values.narrow(dim, 0, 1))], dim)
     rows = [source.index(j) if j in source.joints else len(source) for j in target.joints]
     return padded.index_select(dim, torch.tensor(rows, device=values.device))
+
+
+def pick(points: Tensor, source: Skeleton, target: Skeleton) -> Tensor:
+    """Points [..., K, D] in the joints of `target`, all of which `source` must have."""
+    if points.ndim < 2 or points.shape[-2] != len(source):
+        raise CourseError(
+            f"Skeleton {source.name!r} has {len(source)} joints, "
+            f"but these points have the shape {tuple(points.shape)}."
+        )
+    return torch.stack([points[..., row, :] for row in source.indices(target.joints)], -2)
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -114,6 +134,23 @@ MPII = Skeleton(
         ("pelvis", "thorax"),
         ("thorax", "neck"),
         ("neck", "head_top"),
+    ),
+)
+#: Human3.6M's 17 joints. "thorax" is the base of the neck, and "nose" is also called "neck/nose".
+#: Each bone is (parent, child), and parents come first.
+H36M = Skeleton(
+    "h36m",
+    (
+        *_names("pelvis right_hip right_knee right_ankle left_hip left_knee left_ankle"),
+        *_names("spine thorax nose head left_shoulder left_elbow left_wrist"),
+        *_names("right_shoulder right_elbow right_wrist"),
+    ),
+    (
+        *_both_sides(("pelvis", "right_hip")),
+        *LEGS,
+        *(("pelvis", "spine"), ("spine", "thorax"), ("thorax", "nose"), ("nose", "head")),
+        *_both_sides(("thorax", "right_shoulder")),
+        *ARMS,
     ),
 )
 COCO = Skeleton(

@@ -116,6 +116,23 @@ def _write(path: Path, name: str, samples: Iterable[Sample]) -> None:
             file[f"labels/{key}"] = torch.stack([row[key] for row in labels]).numpy()
 
 
+def cached_file(
+    name: str, suffix: str, write: Callable[[Path], None], identity: object, state: object
+) -> Path:
+    """A file in the cache, calling `write` only if there is no current one.
+
+    `identity` says which data this is, and `state` what its source looks like now. When the state
+    changes the file is made again and the old one is deleted.
+    """
+    stem = f"{name.replace(' ', '-')}-{digest(identity)}"
+    path = cache_home() / f"{stem}-{digest(state)}{suffix}"
+    if not path.exists():
+        write(path)
+        for stale in set(cache_home().glob(f"{stem}-*{suffix}")) - {path}:
+            stale.unlink(missing_ok=True)
+    return path
+
+
 def cached(
     name: str,
     skeleton: Skeleton,
@@ -123,17 +140,8 @@ def cached(
     identity: object,
     state: object,
 ) -> PoseDataset:
-    """The dataset that `make` produces, calling it only if there is no current cache.
-
-    `identity` says which dataset this is, and `state` what its source looks like now. When the
-    state changes the cache is made again and the old one is deleted.
-    """
-    stem = f"{name.replace(' ', '-')}-{digest(identity)}"
-    path = cache_home() / f"{stem}-{digest(state)}.h5"
-    if not path.exists():
-        _write(path, name, make())
-        for stale in set(cache_home().glob(f"{stem}-*.h5")) - {path}:
-            stale.unlink(missing_ok=True)
+    """The dataset that `make` produces, by way of `cached_file`."""
+    path = cached_file(name, ".h5", lambda path: _write(path, name, make()), identity, state)
     with h5py.File(path, locking=False) as file:
         labels = {key: torch.from_numpy(value[:]) for key, value in file["labels"].items()}
         names, spans = list(file["names"].asstr()[:]), torch.from_numpy(file["spans"][:])

@@ -29,25 +29,42 @@ def _section(claim: Claim, record: Record) -> list[str]:
 
 def _runs(records: list[Record]) -> list[str]:
     runs: dict[str, Any] = {name: run for record in records for name, run in record.runs.items()}
+
+    def score(values: list[float]) -> str:
+        return f"{statistics.fmean(values):.1f} ± {statistics.stdev(values):.1f}" if values else ""
+
     rows = [
         [
             f"`{name}`",
             f"{run['parameters']:,}",
             f"{run['multiply_adds'] / 1e6:.1f}",
             f"{run['samples']:,}",
-            f"{statistics.fmean(run['pck']):.1f} ± {statistics.stdev(run['pck']):.1f}",
+            *(score(run.get(metric, [])) for metric in ("pck", "mpjpe")),
             f"{statistics.fmean(run['seconds']) / 60:.1f}",
         ]
         for name, run in sorted(runs.items())
     ]
-    heads = ["Run", "Parameters", "Multiply-adds, millions", "Crops seen", "PCK@0.2", "Minutes"]
-    floors = sorted({f"{record.mean_pose:.1f} on {record.dataset}" for record in records})
+    heads = [
+        "Run",
+        "Parameters",
+        "Multiply-adds, millions",
+        "Samples seen",
+        "PCK@0.2",
+        "MPJPE",
+        "Minutes",
+    ]
+    firsts = {record.dataset: record for record in reversed(records)}
+    floors = [
+        f"{'an MPJPE' if one.lower_is_better else 'a PCK@0.2'} of {one.mean_pose:.1f} on {dataset}"
+        for dataset, one in sorted(firsts.items())
+    ]
     hardware = sorted({line for run in runs.values() for line in run["hardware"]})
     return [
         "## The runs",
         markdown_table(heads, rows),
-        f"The mean pose has a PCK@0.2 of {', '.join(floors)}. A cascade's parameters and "
-        "multiply-adds include its earlier stages. Minutes are for one seed, and are only a guide. "
+        f"The mean pose has {' and '.join(floors)}. The fine-tuned hourglass is scored on renders, "
+        "and body3d on LSP's joints. A cascade's parameters and multiply-adds include its earlier "
+        "stages. Minutes are for one seed, and are only a guide. "
         f"Hardware: {'; '.join(hardware)}.",
     ]
 

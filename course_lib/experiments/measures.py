@@ -32,7 +32,8 @@ class Reading:
     y: list[float] = field(default_factory=list)
 
 
-Measure = Callable[[Any, Lab], Reading]
+#: It takes a model and its `Lab`, and then the models of any runs that its claim also needs
+Measure = Callable[..., Reading]
 
 
 @dataclass(frozen=True, eq=False)

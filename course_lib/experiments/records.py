@@ -67,12 +67,13 @@ class Record:
     metric: str
     command: str
     dataset: str
-    real: bool  # photographs, as against renders
+    real: bool  # photographs or motion capture, as against the studio
     seeds: list[int]
     variants: dict[str, Series]
     needs: list[tuple[str, str, float]]
-    runs: dict[str, dict[str, Any]]  # each one's settings, size, hardware, seconds and PCK
-    mean_pose: float  # the PCK that ignoring the picture gives
+    runs: dict[str, dict[str, Any]]  # each one's settings, size, hardware, seconds and score
+    mean_pose: float  # the score that ignoring the input gives: PCK, or for lifters MPJPE
+    lower_is_better: bool = False
 
     def comparisons(self) -> list[Comparison]:
         """Student's t intervals. Runs with one seed see the same batches, so they are paired."""
@@ -81,7 +82,7 @@ class Record:
         found = []
         for better, worse, needed in self.needs:
             pairs = zip(self.variants[better].values, self.variants[worse].values, strict=True)
-            leads = [a - b for a, b in pairs]
+            leads = [b - a if self.lower_is_better else a - b for a, b in pairs]
             reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(leads) - 1) * stats.sem(leads))
             mean = statistics.fmean(leads)
             found.append(Comparison(better, worse, needed, mean - reach, mean + reach))

@@ -10,37 +10,41 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from course_lib.datasets.catalog import describe
 from course_lib.errors import CourseError, choose
-from course_lib.experiments import measures
+from course_lib.experiments import lifting_measures, measures
 from course_lib.experiments.claims import CLAIMS, Claim
 from course_lib.experiments.claims_page import claims_page
 from course_lib.experiments.records import RECORDED, Record, Series, write_record
 from course_lib.experiments.runs import SAMPLES, Lab, Run
 from course_lib.files import checkout, replacing
+from course_lib.models.cascade import CascadeConfig
+from course_lib.models.lifter import Layers
 
 
 def settings_of(run: Run, samples: int) -> dict[str, Any]:
-    """How a run is declared, as JSON values, less the skeleton and the seed."""
+    """How a run is declared, as JSON values, less skeletons and the seed."""
     parts = {"model": run.config, "schedule": run.schedule(samples, 0), "crops": run.augmentation}
 
     def without(entries: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {key: value for key, value in entries if key not in ("skeleton", "seed")}
+        return {key: value for key, value in entries if key not in ("skeleton", "inputs", "seed")}
 
     return json.loads(json.dumps({k: asdict(v, dict_factory=without) for k, v in parts.items()}))
 
 
 def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
     trained, schedule = [lab.trained(run, seed) for seed in seeds], run.schedule(lab.samples, 0)
-    model, side = trained[0].model, run.config.input_size
+    model, config, lifter = trained[0].model, run.config, isinstance(run.config, Layers)
+    metric, measure = ("mpjpe", lifting_measures.mpjpe()) if lifter else ("pck", measures.pck())
+    shape = (len(config.inputs), 2) if lifter else (3, config.input_size, config.input_size)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        model(torch.zeros(1, 3, side, side, device=next(model.parameters()).device))
-    crops_each = len(run.config.skeleton) if run.after else 1  # a refiner sees one for each joint
+        one = torch.zeros(1, *shape, device=next(model.parameters()).device)
+        _ = model.lift(one, flip=False) if lifter else model(one)
+    crops_each = len(config.skeleton) if isinstance(config, CascadeConfig) else 1
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "multiply_adds": counter.get_total_flops() // 2,
         "samples": schedule.steps * schedule.batch_size * crops_each,
-        "pck": [round(measures.pck()(one.model, lab).value, 3) for one in trained],
+        metric: [round(measure(one.model, lab.home_of(run)).value, 3) for one in trained],
         "seconds": [round(one.history.seconds) for one in trained],
         "hardware": sorted({one.hardware for one in trained}),
         "settings": settings_of(run, lab.samples),
@@ -51,22 +55,27 @@ def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
     """Train whatever `lab` does not have yet, and measure every variant with every seed."""
     variants = {}
     for label, (run, measure) in claim.variants.items():
-        readings = [measure(lab.trained(run, seed).model, lab) for seed in claim.seeds]
+        readings = []
+        for seed in claim.seeds:
+            model, *others = (lab.trained(each, seed).model for each in (run, *claim.also_runs))
+            readings.append(measure(model, lab, *others))
         if not all(math.isfinite(v) for one in readings for v in (one.value, *one.y)):
             raise CourseError(f"{claim.name} has too few test people to measure “{label}” on.")
         curves = [[round(y, 2) for y in reading.y] for reading in readings]
         values = [round(reading.value, 3) for reading in readings]
         variants[label] = Series(run.name, values, readings[0].x, curves)
-    runs = {part.name: part for last, _ in claim.variants.values() for part in last.lineage()}
-    floor = measures.mean_pose_pck(lab.trained(run, claim.seeds[0]).model, lab).value
+    last = claim.all_runs()[-1]
+    lifter = isinstance(last.config, Layers)
+    floor = lifting_measures.mean_pose if lifter else measures.mean_pose_pck
     return Record(
         *(claim.name, claim.statement, claim.metric, command, lab.dataset),
-        real=describe(lab.dataset).read is not None,
+        real=lab.dataset != "studio",
         seeds=list(claim.seeds),
         variants=variants,
         needs=claim.needs,
-        runs={name: _describe(run, claim.seeds, lab) for name, run in runs.items()},
-        mean_pose=round(floor, 3),
+        runs={run.name: _describe(run, claim.seeds, lab) for run in claim.all_runs()},
+        mean_pose=round(floor(lab.trained(last, claim.seeds[0]).model, lab).value, 3),
+        lower_is_better=claim.lower_is_better,
     )
 
 
@@ -102,6 +111,8 @@ def reproduce(
         lab = labs.setdefault(name, Lab(Path(out), name, samples, limit, device, progress))
         for needed in claim.also_reads:
             lab.load(needed)
+        for run in claim.all_runs():
+            lab.home_of(run).check_data(run)
     for claim in claims:
         name = dataset or claim.dataset
         result = run_claim(claim, labs[name], f"pose-course reproduce {claim.name}{words}")

@@ -2,20 +2,25 @@
 
 import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
 from course_lib import datasets, weights
+from course_lib.datasets.renders import load_renders
 from course_lib.devices import describe_hardware, pick_device
 from course_lib.errors import choose
-from course_lib.experiments.recipes import RECIPES, TRUNCATED
+from course_lib.experiments.recipes import BODY_RECIPES, RECIPES, TRUNCATED
+from course_lib.models.body_lifter import body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.deeppose import deeppose_config
 from course_lib.models.hourglass import hourglass_config
+from course_lib.models.lifter import Layers, lifter_config
 from course_lib.models.tapped import TappedConfig
-from course_lib.training import Augmentation, History, Schedule, fit
+from course_lib.training import History, Schedule, fit
+from course_lib.training.lifting import Variety, fit_lifter
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, stage_seed
 
 SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
@@ -32,13 +37,17 @@ class Run:
     rate: float
     batch_size: int = 32
     length: float = 1.0  # how many images it sees, in multiples of the experiment's samples
-    augmentation: Augmentation = RECIPES["quick"].augmentation
-    after: "Run | None" = None  # in a cascade, the run that trains the stage before
+    augmentation: Any = RECIPES["quick"].augmentation  # or for a lifter, a `Variety`
+    after: "Run | None" = None  # the run that trains the stage before, or the model to fine-tune
+    optimizer: Any = "muon"
+    learns_from: Literal["photographs", "motion", "renders"] = "photographs"
 
     def schedule(self, samples: int, seed: int) -> Schedule:
         steps = max(1, round(self.length * samples / self.batch_size))
         seed = stage_seed(seed, len(self.lineage()))
-        return Schedule(steps, self.batch_size, rate=self.rate, weight_decay=0, seed=seed)
+        return Schedule(
+            steps, self.batch_size, self.optimizer, self.rate, weight_decay=0, seed=seed
+        )
 
     def lineage(self) -> list["Run"]:
         """The runs that make this one's model, in order, ending with itself."""
@@ -71,30 +80,61 @@ class Lab:
         return self.root / f"{self.dataset}-{self.samples}{people}"
 
     def load(self, name: str | None = None, split: str = "test") -> datasets.PoseDataset:
-        """A split of the experiment's dataset, or of another."""
+        """Pictures from a split of the experiment's dataset, or of another."""
+        if name is None and self.dataset == "mocap":
+            return self.renders(split)
         return datasets.load(name or self.dataset, split, self.limit)
+
+    def renders(self, split: str) -> datasets.PoseDataset:
+        return load_renders(self.dataset, split, self.limit)
+
+    def views(self, split: str) -> datasets.Views:
+        return datasets.load_views(self.dataset, split, self.limit)
+
+    @cached_property
+    def _photographs(self) -> "Lab":
+        return replace(self, dataset="lsp", _done={})
+
+    def home_of(self, run: Run) -> "Lab":
+        """The lab that trains and keeps a run. Motion capture has no photographs, so LSP's does."""
+        elsewhere = run.learns_from == "photographs" and self.dataset == "mocap"
+        return self._photographs if elsewhere else self
 
     def mixture(self) -> list[tuple[datasets.PoseDataset, int]]:
         parts = choose("dataset for claims", self.dataset, MIXTURES)
         return [(self.load(name, "train"), times) for name, times in parts]
+
+    def check_data(self, run: Run) -> None:
+        """Raise now whatever error a missing dataset would raise later."""
+        _ = self.mixture() if run.learns_from == "photographs" else self.views("test")
+
+    def _training_data(self, run: Run) -> Any:
+        if run.learns_from == "photographs":
+            return self.mixture()
+        return self.views("train") if run.learns_from == "motion" else self.renders("train")
 
     def _untrained(self, run: Run, seed: int) -> Any:
         before = run.after and copy.deepcopy(self.trained(run.after, seed).model)
         torch.manual_seed(seed)
         if not before:
             return weights.network_for(run.config)(run.config)
+        if not isinstance(run.config, CascadeConfig):
+            return before
         if not isinstance(before.config, CascadeConfig):
             before = as_cascade(before, run.config)
         add_stage(before, self.mixture()[0][0], run.augmentation.margin)
         return before
 
     def trained(self, run: Run, seed: int) -> Trained:
+        if self.home_of(run) is not self:
+            return self.home_of(run).trained(run, seed)
         if (run.name, seed) not in self._done:
             folder, model = self.folder / f"{run.name}-{seed}", self._untrained(run, seed)
             before = run.after and self.trained(run.after, seed).model
-            history = fit(
+            trainer: Any = fit_lifter if isinstance(run.config, Layers) else fit
+            history = trainer(
                 model,
-                self.mixture(),
+                self._training_data(run),
                 run.schedule(self.samples, seed),
                 run.augmentation,
                 folder=folder,
@@ -129,3 +169,32 @@ UNSQUARED = Run("deeppose-unsquared", deeppose_config("quick", squared=False), 4
 #: A refiner's batch of 9 people is 126 crops, so it sees about four times as many samples.
 STAGE_2 = Run("deeppose-stage2", cascade_config("quick", stages=2), 4e-3, 9, 0.3, after=DEEPPOSE)
 STAGE_3 = replace(STAGE_2, name="deeppose-stage3", config=cascade_config("quick"), after=STAGE_2)
+
+
+def _lifter(name: str, **changes: Any) -> Run:
+    """The paper's lifter, loss and optimiser, at half the width and with one thing changed."""
+    config = lifter_config("paper", width=512, **changes)
+    return Run(name, config, 2e-3, 128, 6, Variety(), optimizer="adamw", learns_from="motion")
+
+
+LIFTER = _lifter("lifter")
+ABLATED = {
+    "residuals": _lifter("lifter-no-residuals", residual=False),
+    "batch norm": _lifter("lifter-no-batch-norm", batch_norm=False),
+    "dropout": _lifter("lifter-no-dropout", dropout=0.0),
+    "max-norm": _lifter("lifter-no-max-norm", max_norm=False),
+}
+BLOCKS = {n: LIFTER if n == 2 else _lifter(f"lifter-depth-{n}", blocks=n) for n in (1, 2, 4)}
+WORLD_FRAME = _lifter("lifter-world-frame", frame="world")
+BODY_LIFTER = Run(
+    "body3d",
+    body_lifter_config("quick"),
+    4e-3,
+    256,
+    5,
+    BODY_RECIPES["quick"].variety,
+    learns_from="motion",
+)
+FINE_TUNED = replace(
+    HOURGLASS, name="hourglass-fine-tuned", rate=4e-3, after=HOURGLASS, learns_from="renders"
+)

@@ -15,6 +15,7 @@ from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
+from course_lib.models.lifter import Layers
 from course_lib.skeletons import Skeleton
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, borrow, fingerprint, refining
@@ -85,11 +86,21 @@ TRAINABLE = {
 }
 
 
-def _command(kind: str, flags: dict[str, Any]) -> str:
+def command_line(kind: str, flags: dict[str, Any]) -> str:
+    """The command that a card records. A flag that is None is left out, and True has no value."""
     words = ["pose-course", "train", kind]
     for key, value in flags.items():
-        words += [] if value is None else [f"--{key.replace('_', '-')}", str(value)]
+        if value is not None:
+            words += [f"--{key.replace('_', '-')}", *([] if value is True else [str(value)])]
     return shlex.join(words)
+
+
+def run_folder(kind: str, size: str, out: str | Path | None) -> Path:
+    """Where a run is kept, unless that would replace a model that cannot be resumed."""
+    folder = Path(out or f"runs/{kind}-{size}")
+    if (folder / weights.WEIGHTS_FILE).exists() and not (folder / weights.CHECKPOINT_FILE).exists():
+        raise CourseError(f"{folder} already holds a trained model. Choose another folder.")
+    return folder
 
 
 def train_model(
@@ -123,10 +134,8 @@ def train_model(
     for flag, value in (("stages", stages), ("sigma", sigma)):
         if value is not None and (kind != "deeppose" or not 0 < value < torch.inf):
             raise CourseError(f"--{flag} is for deeppose only, and must be positive.")
-    folder = Path(out or f"runs/{kind}-{size}")
+    folder = run_folder(kind, size, out)
     resuming = (folder / weights.CHECKPOINT_FILE).exists()
-    if (folder / weights.WEIGHTS_FILE).exists() and not resuming:
-        raise CourseError(f"{folder} already holds a trained model. Choose another folder.")
     asked, stages = stages, stages or STAGES
     if resuming and getattr(weights.config_of(weights.read(folder)), "stages", 0) > stages:
         raise CourseError(
@@ -135,6 +144,8 @@ def train_model(
         )
 
     saved, start = (weights.read(init), weights.load_model(init)) if init else (None, None)
+    if start and isinstance(start.config, Layers):
+        raise CourseError(f"{init} is a lifter, so {kind} cannot start from it.")
     torch.manual_seed(schedule.seed)
     skeleton = describe(mixture[0][0]).skeleton
     model: Any = begin(size, skeleton, start, input_size, not (start or resuming))
@@ -151,7 +162,7 @@ def train_model(
     terms = before.terms | {name: describe(name).terms for name, _ in mixture}
     if any(isinstance(part, MobileNet) for part in model.modules()):
         terms["imagenet"] = IMAGENET_TERMS
-    card = weights.Card([*before.commands, _command(kind, flags)], terms)
+    card = weights.Card([*before.commands, command_line(kind, flags)], terms)
 
     data = [(datasets.load(name, "train", limit), times) for name, times in mixture]
     few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)

@@ -1,8 +1,9 @@
 """Score a model on a dataset, by that dataset's protocol."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,24 +12,17 @@ from tqdm.auto import tqdm
 from course_lib import datasets, metrics
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import describe
+from course_lib.devices import pick_device
 from course_lib.errors import CourseError
+from course_lib.inference.lifting import evaluate_lifter
 from course_lib.inference.predictor import Predictor, in_batches
+from course_lib.inference.report import Report
 from course_lib.models.cascade import Cascade, first_stages
+from course_lib.models.lifter import Layers
 from course_lib.skeletons import LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
 from course_lib.weights import load_model
 
 PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
-
-
-@dataclass(frozen=True)
-class Report:
-    title: str
-    scores: dict[str, float]  # percentages; the first is the headline
-
-    def __str__(self) -> str:
-        width = max(map(len, self.scores))
-        rows = (f"{name:<{width}}  {value:5.1f}" for name, value in self.scores.items())
-        return "\n".join([self.title, *rows])
 
 
 def _both_pcps(
@@ -100,6 +94,7 @@ def evaluate(
     limit: int | None = None,
     flip: bool = True,
     stages: int | None = None,
+    detections: str | Path | None = None,
     device: str = "auto",
     progress: bool = True,
 ) -> Report:
@@ -107,14 +102,19 @@ def evaluate(
 
     Unless the protocol gives a box, the model gets the whole picture and must find the person. Its
     best guess is scored even where it is unsure that anybody is there. `stages` stops a cascade
-    after that many.
+    after that many. A lifter is scored on 3D poses, from their true 2D or from `detections`.
     """
+    network: Any = model if isinstance(model, nn.Module) else load_model(model)
     if stages is not None:
-        cascade = model if isinstance(model, nn.Module) else load_model(model)
-        if not isinstance(cascade, Cascade):
+        if not isinstance(network, Cascade):
             raise CourseError("Only a DeepPose cascade has stages to choose from.")
-        model = first_stages(cascade, stages)
-    info, predictor = describe(dataset), Predictor(model, device, flip)
+        network = first_stages(network, stages)
+    if isinstance(network.config, Layers):
+        lifter = network.eval().to(pick_device(device))
+        return evaluate_lifter(lifter, dataset, split or "test", limit, detections, flip)
+    if detections:
+        raise CourseError("Only a lifter takes a file of detections.")
+    info, predictor = describe(dataset), Predictor(network, device, flip)
     data = datasets.load(dataset, split or info.splits[-1], limit)
     poses = []
     hidden = None if progress else True  # None hides it unless there is a terminal

@@ -9,11 +9,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from course_lib import geometry, videos
-from course_lib.drawing import paint_pose
+from course_lib.drawing import paint_pose, paint_side_view
 from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.images import read_image
@@ -43,20 +44,31 @@ class Predictions:
 
 
 def _record(path: Path, pose: Pose, frame: int | None = None) -> dict[str, Any]:
+    def rounded(values: Tensor, decimals: int) -> list[Any] | None:
+        return values.double().round(decimals=decimals).tolist() if pose.found else None
+
     return {
         "image": str(path),
         **({} if frame is None else {"frame": frame}),
         "names": list(pose.skeleton.joints),
-        "xy": pose.xy.double().round(decimals=2).tolist() if pose.found else None,
-        "score": pose.score.double().round(decimals=3).tolist() if pose.found else None,
+        "xy": rounded(pose.xy, 2),
+        "score": rounded(pose.score, 3),
+        **({} if pose.xyz is None else {"xyz": rounded(pose.xyz, 1)}),
     }
 
 
 def draw_prediction(image: Tensor, pose: Pose) -> Tensor:
-    """A copy of a uint8 image [3, H, W] with the joints that were found in it."""
+    """A copy of a uint8 image [3, H, W] with the joints that were found in it.
+
+    A 3D pose is also drawn from the side, in a panel that is added on the right.
+    """
     inside = geometry.normalize(pose.xy, geometry.image_box(geometry.size_of(image))).abs() < 0.55
     shown = (pose.score >= DRAWN_SCORE) & inside.all(-1) & pose.found
-    return paint_pose(image, pose.xy, shown, pose.skeleton)
+    painted = paint_pose(image, pose.xy, shown, pose.skeleton)
+    if pose.xyz is None:
+        return painted
+    side = paint_side_view(pose.xyz, shown, pose.skeleton, image.shape[-2])
+    return torch.cat([painted, side], -1)
 
 
 @dataclass

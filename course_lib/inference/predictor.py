@@ -14,6 +14,8 @@ from course_lib import geometry
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.inference import finder
+from course_lib.models.body_lifter import BodyLifterConfig
+from course_lib.models.lifter import LifterConfig
 from course_lib.skeletons import Skeleton
 from course_lib.weights import load_model
 
@@ -32,6 +34,7 @@ class Pose:
     score: Tensor  # [K] from 0 to 1
     box: Tensor  # [4] the crop that the model saw
     found: bool = True
+    xyz: Tensor | None = None  # [K, 3] mm from the middle of the hips, if the model is a 3D one
 
 
 def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -56,7 +59,10 @@ def look(
 
 
 class Predictor:
-    """A model, given by name, by path or as a network, that is ready for whole pictures."""
+    """A model, given by name, by path or as a network, that is ready for whole pictures.
+
+    A `body3d` lifter gets the shipped hourglass in front of it, and its poses have `xyz`.
+    """
 
     def __init__(
         self,
@@ -64,8 +70,15 @@ class Predictor:
         device: str | torch.device = "auto",
         flip: bool = True,
     ) -> None:
-        self.device, self.flip, self._is_finder = pick_device(device), flip, model == FINDER
-        self.model = self._ready(model if isinstance(model, nn.Module) else load_model(model))
+        self.device, self.flip = pick_device(device), flip
+        network = self._ready(model if isinstance(model, nn.Module) else load_model(model))
+        if isinstance(network.config, LifterConfig):
+            raise CourseError(
+                "This lifter takes 2D joints from one known camera. For pictures, use body3d."
+            )
+        self.lifter = network if isinstance(network.config, BodyLifterConfig) else None
+        self._is_finder = model == FINDER or self.lifter is not None
+        self.model = self._ready(load_model(FINDER)) if self.lifter else network
         self.skeleton: Skeleton = self.model.config.skeleton
 
     def _ready(self, model: Any) -> Any:
@@ -100,7 +113,12 @@ class Predictor:
     def in_boxes(self, images: Sequence[Tensor], boxes: Tensor) -> list[Pose]:
         """The pose in exactly these crops [N, 4], one for each image."""
         xy, scores = look(self.model, images, boxes, self.flip)
-        return [Pose(self.skeleton, *row) for row in zip(xy, scores, boxes, strict=True)]
+        poses = [Pose(self.skeleton, *row) for row in zip(xy, scores, boxes, strict=True)]
+        if self.lifter is None:
+            return poses
+        with torch.no_grad():
+            lifted = self.lifter.lift(xy.to(self.device), scores.to(self.device), self.flip).cpu()
+        return [replace(pose, xyz=xyz) for pose, xyz in zip(poses, lifted, strict=True)]
 
     def follow(
         self, frames: Iterable[Tensor], box: Tensor | None = None

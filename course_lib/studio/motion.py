@@ -77,10 +77,12 @@ def _draw_seconds(dice: Dice) -> Tensor:
     return torch.where(dice.chance(0.5, 1, 1, 1), mirrored, seconds)
 
 
-def draw_poses(dice: Dice) -> Motion:
-    """An unrelated pose for each row of the dice."""
-    frames = _draw_seconds(dice)[torch.arange(dice.count), dice.index(WINDOW)]
-    return Motion(torch.zeros(dice.count, 3), rotation_matrices(frames[:, :-1]))
+def draw_poses(dice: Dice, each: int = 1) -> Motion:
+    """An unrelated pose for each row of the dice, or several that are spread over one second."""
+    seconds = _draw_seconds(dice)
+    times = (dice.index(WINDOW)[:, None] + torch.arange(each) * WINDOW // each) % WINDOW
+    frames = seconds[torch.arange(dice.count)[:, None], times].flatten(0, 1)
+    return Motion(torch.zeros(len(frames), 3), rotation_matrices(frames[:, :-1]))
 
 
 def draw_clip(frames: int, seed: Sequence[int]) -> Motion:
@@ -99,11 +101,16 @@ def draw_clip(frames: int, seed: Sequence[int]) -> Motion:
     return Motion(path, rotation_matrices(blend[:, :-1]))
 
 
+def actor_of(clip: str) -> str:
+    """Whose clip this is: "02" for "02_01", and "HDM_tr" for "HDM_tr_squat1Reps_001_120"."""
+    return "_".join(clip.split("_")[: 2 if clip.startswith("HDM_") else 1])
+
+
 def find_clip(name: str) -> tuple[Path, Path]:
     """The ASF and AMC file of a CMU clip such as "02_01", or an HDM05 clip by its file's stem."""
     folder = data_home() / ("hdm05" if name.startswith("HDM_") else "cmu")
     clip = next(folder.rglob(f"{name}.amc"), None)
-    actor = "_".join(name.split("_")[: 2 if name.startswith("HDM_") else 1])
+    actor = actor_of(name)
     rig = next(folder.rglob(f"{actor}.asf"), None)
     if clip is None or rig is None:
         raise CourseError(

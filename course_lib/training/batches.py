@@ -36,8 +36,9 @@ class Resident:
 
     def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
         self.tensors = {key: value.to(device) for key, value in self.tensors.items()}
-        for chosen in self.pool[rows].to(device):
-            yield {key: value.index_select(0, chosen) for key, value in self.tensors.items()}
+        for lines in rows.split(10_000):  # a long run's rows would fill a small GPU
+            for chosen in self.pool[lines].to(device):
+                yield {key: value.index_select(0, chosen) for key, value in self.tensors.items()}
 
 
 class Tiles:

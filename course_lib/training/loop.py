@@ -40,13 +40,13 @@ class History:
     losses: list[float] = field(default_factory=list, repr=False)  # one for each step
     scores: dict[int, float] = field(default_factory=dict)  # validation, by steps taken
     seconds: float = 0.0
+    metric: str = "PCK@0.2 (%)"  # what the scores are
 
     def __add__(self, later: "History") -> "History":
         """This run followed by another."""
         scores = {len(self.losses) + done: score for done, score in later.scores.items()}
-        return History(
-            self.losses + later.losses, self.scores | scores, self.seconds + later.seconds
-        )
+        losses, seconds = self.losses + later.losses, self.seconds + later.seconds
+        return History(losses, self.scores | scores, seconds, self.metric)
 
 
 def _snapshot(step: Step, history: History, card: weights.Card, settings: Any) -> weights.Saved:

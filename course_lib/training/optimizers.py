@@ -21,7 +21,8 @@ class Schedule:
     rate: float = 3e-3
     weight_decay: float = 0.02
     warmup: float = 0.03  # the share of the run over which the rate climbs from zero
-    decay: Literal["linear", "drop"] = "linear"  # steadily, or all at once after three quarters
+    #: By equal steps, by equal factors, or all at once after three quarters of the run
+    decay: Literal["linear", "exponential", "drop"] = "linear"
     final: float = 0.0  # the rate at the end, as a fraction of `rate`
     seed: int = 0
 
@@ -33,12 +34,15 @@ class Schedule:
             )
         if self.seed < 0 or not 0 <= self.final <= 1:
             raise CourseError("The seed cannot be negative, and the final rate lies in 0..1.")
+        if self.decay == "exponential" and not self.final:
+            raise CourseError("A rate that falls by equal factors needs a final rate above 0.")
 
     def rate_at(self, step: int) -> float:
         """The learning rate of step 0, 1, 2 ..."""
-        done = step / self.steps if self.decay == "linear" else float(step >= 0.75 * self.steps)
+        done = float(step >= 0.75 * self.steps) if self.decay == "drop" else step / self.steps
         warm = min(1.0, (step + 1) / max(1.0, self.warmup * self.steps))
-        return self.rate * warm * (1 + done * (self.final - 1))
+        left = self.final**done if self.decay == "exponential" else 1 + done * (self.final - 1)
+        return self.rate * warm * left
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:

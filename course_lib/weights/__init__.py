@@ -16,9 +16,11 @@ from torch import Tensor, nn
 
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_lib.models.body_lifter import BodyLifter, BodyLifterConfig
 from course_lib.models.cascade import Cascade, CascadeConfig
 from course_lib.models.deeppose import DeepPose, DeepPoseConfig
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass
+from course_lib.models.lifter import Lifter, LifterConfig
 from course_lib.models.tapped import TappedConfig, TappedHourglass
 
 FORMAT = 1
@@ -30,6 +32,8 @@ KINDS: dict[str, tuple[Any, Any]] = {
     "tapped-hourglass": (TappedHourglass, TappedConfig),
     "deeppose": (DeepPose, DeepPoseConfig),
     "cascade": (Cascade, CascadeConfig),
+    "lifter": (Lifter, LifterConfig),
+    "body-lifter": (BodyLifter, BodyLifterConfig),
 }
 INPUT = (
     "RGB in 0..1, [B, 3, input_size, input_size], a square crop centred on the person. Joints are "
@@ -75,7 +79,8 @@ def architecture_for(config: Any) -> dict[str, Any] | None:
     """The same, from the network's configuration."""
     for kind, (_, config_class) in KINDS.items():
         if type(config) is config_class:
-            return json.loads(json.dumps({"kind": kind, "config": asdict(config), "input": INPUT}))
+            takes = getattr(config, "INPUT", INPUT)
+            return json.loads(json.dumps({"kind": kind, "config": asdict(config), "input": takes}))
     return None
 
 

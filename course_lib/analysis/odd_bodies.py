@@ -1,0 +1,25 @@
+"""Inputs unlike any that a lifter is trained on."""
+
+import torch
+from torch import Tensor
+
+from course_lib import geometry, space
+from course_lib.cameras import turn_about
+from course_lib.skeletons import H36M
+
+
+def tip_over(world: Tensor, degrees: float) -> Tensor:
+    """Poses [..., 17, 3] in the world, turned about a level axis through their pelvis."""
+    turn = turn_about("z", torch.deg2rad(world.new_tensor(degrees)))
+    return space.centre(world, H36M) @ turn.mT + space.root_of(world, H36M)
+
+
+def cut_off(xy: Tensor, kept: float) -> tuple[Tensor, Tensor]:
+    """Joints [..., K, 2] in a picture that shows only the top share `kept` of their height.
+
+    A detector must answer somewhere, so the rest are put on the bottom edge. Also gives which
+    [..., K] are still in the picture.
+    """
+    box = geometry.box_around(xy, torch.ones_like(xy[..., 0], dtype=torch.bool))
+    edge = box[..., 1:2] + (kept - 0.5) * box[..., 3:]
+    return torch.stack([xy[..., 0], xy[..., 1].minimum(edge)], -1), xy[..., 1] <= edge + 1e-3

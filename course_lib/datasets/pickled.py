@@ -1,0 +1,33 @@
+"""Read the dictionaries that research code pickles, without running anything in them."""
+
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from course_lib.errors import CourseError
+
+_ARRAY_PARTS = {"ndarray", "dtype", "_reconstruct", "scalar"}
+
+
+class _DataOnly(pickle.Unpickler):
+    """Builds plain containers and NumPy arrays, and refuses every other object."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        current = module.replace(".core", "._core")  # as NumPy 2 calls it
+        if current in ("numpy", "numpy._core.multiarray") and name in _ARRAY_PARTS:
+            return super().find_class(current, name)
+        raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not plain data")
+
+
+def read_npz_dictionary(path: Path, key: str) -> dict[str, Any]:
+    """The dictionary that `np.savez(path, key=dictionary)` saved."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
+            np.lib.format.read_magic(file)
+            np.lib.format.read_array_header_1_0(file)
+            return dict(_DataOnly(file).load().item())
+    except (zipfile.BadZipFile, pickle.UnpicklingError, KeyError, ValueError, EOFError) as error:
+        raise CourseError(f"Cannot read {key} from {path}: {error}") from error
