@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11.4
-  - av>=14.1
+  - av>=19.0
   - h5py>=3.11
   - ipython>=7.34
   - ipywidgets>=7.7

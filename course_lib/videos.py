@@ -20,7 +20,7 @@ SUFFIXES |= {".mts", ".ogv", ".webm", ".wmv"}
 @contextmanager
 def _video_stream(path: Path) -> Iterator[av.VideoStream]:
     try:
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="replace") as container:
+        with path.open("rb") as file, av.open(file, "r") as container:
             if not container.streams.video:
                 raise CourseError(f"{path} holds no video.")
             yield container.streams.video[0]
@@ -31,7 +31,8 @@ def _video_stream(path: Path) -> Iterator[av.VideoStream]:
 def frame_rate(path: Path) -> Fraction:
     """The average number of frames a second."""
     with _video_stream(path) as stream:
-        return (stream.average_rate or stream.guessed_rate or Fraction(30)).limit_denominator(1001)
+        rate = stream.average_rate or stream.guessed_rate or Fraction(30)
+        return Fraction(rate.numerator, rate.denominator).limit_denominator(1001)
 
 
 def comment_of(path: Path) -> str:

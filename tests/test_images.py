@@ -89,6 +89,15 @@ def test_video_round_trip_with_odd_sides(tmp_path):
     assert frame_rate(tmp_path / "a.mp4") == 12
 
 
+def test_a_video_whose_title_is_not_utf8_still_plays(tmp_path):
+    with write_video(tmp_path / "a.mp4", comment="cafe!") as append:
+        append(torch.zeros(3, 16, 16, dtype=torch.uint8))
+    (tmp_path / "a.mp4").write_bytes(
+        (tmp_path / "a.mp4").read_bytes().replace(b"cafe!", b"caf\xe9!")
+    )
+    assert len(list(read_video(tmp_path / "a.mp4"))) == 1
+
+
 def test_a_phones_portrait_video_comes_out_upright(tmp_path):
     stored = np.zeros((32, 64, 3), np.uint8)
     stored[:16, :16] = 255

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from course_lib.devices import gains_from_bfloat16
 from course_lib.errors import CourseError
 
 
@@ -44,10 +45,11 @@ class Schedule:
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Bring all singular values of wide matrices [N, rows, columns] near 1, by Newton-Schulz."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    x = x.bfloat16() if gains_from_bfloat16(x.device) else x  # "near" needs little precision
     for _ in range(4):
         gram = x @ x.mT
         x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
+    return x.to(matrices.dtype)
 
 
 class Muon(Optimizer):
