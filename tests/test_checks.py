@@ -36,6 +36,45 @@ SLIPS = {
         (".all(-1)", ".any(-1)", "both of its ends"),
         ("errors(truth[:, ends[:, 0]], truth", "errors(predicted[:, ends[:, 0]], predicted", ""),
     ],
+    "world_to_camera": [(".mT", "", "wrong way"), ("xyz - eye", "xyz + eye", "eye was added")],
+    "project": [
+        ("uv if distortion is None else distort(uv, distortion)", "uv", "ignored"),
+        ("xyz[..., 2:]", "xyz[..., 2]", "keeps the last axis"),
+    ],
+    "Standardizer": [(".std(0)", ".var(0)", "variance"), ("1e-3 *", "0 *", "a thousandth")],
+    "limit_norm": [
+        (".norm()", ".norm(dim=1, keepdim=True)", "whole matrix"),
+        (".clamp(min=1)", "", "not be enlarged"),
+        (".norm()", ".norm().detach()", "flow through"),
+    ],
+    "ResidualNetwork": [
+        ("x + block(x)", "block(x)", "added"),
+        ("if self.residual", "if 1", "ignored"),
+    ],
+    "procrustes": [
+        ("torch.linalg.det(u @ vt).sign()", "1", "mirrored back"),
+        ("(sigma * signs)", "sigma", "flipped sign"),
+        (".clamp(min=1e-12)", "", "clamp"),
+    ],
+    "on_the_ray": [(" - aside", "", "used up"), ("half = ", "half = -", "nearer point")],
+    "cut_off": [("y.minimum", "y.maximum", "runs down"), ("y <= edge", "y > edge", "True means")],
+    "trust_of": [
+        (".clamp(0, 1)", "", "Clamp"),
+        ("(TRUSTED - DOUBTFUL)", "TRUSTED", "between the two"),
+    ],
+    "forget_framing": [
+        ("sum((1, 2), keepdim", "sum(1, keepdim", "share one scale"),
+        ("(share * xy).sum(1,", "xy.mean(1,", "weighted"),
+        (".clamp(min=1e-6)", "", "clamp the size"),
+    ],
+    "mirror_space": [
+        ("return swap_sides(", "return (lambda points, *_: points)(", "kept their names"),
+        ("xyz[..., 1:]]", "xyz[..., 1:2], -xyz[..., 2:]]", "depth alone"),
+    ],
+    "place_root": [
+        ("return torch", "return -torch", "the reverse"),
+        ("-uv[..., None]", "uv[..., None]", ""),
+    ],
     "encode": [
         ("(2 * sigma**2)", "sigma**2", "too narrow"),
         ("sigma**2", "sigma", "squared"),
@@ -189,6 +228,8 @@ def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
         ("balanced_l2", "(counts > 0).sum().clamp(min=1)", "len(counts)"),
         ("smallest_sigma", "math.ceil", "int"),
         ("exit_stack", "settled[-1] = True", "pass"),
+        ("on_the_ray", ".clamp(min=0)", ""),
+        ("place_root", "uv * xyz[..., 2:] ", ""),
     ],
 )
 def test_hidden_cases_catch_what_the_public_ones_let_through(name, old, new):

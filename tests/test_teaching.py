@@ -49,7 +49,9 @@ def test_a_3d_view_names_its_joints(people, monkeypatch):
     monkeypatch.setattr("plotly.io.renderers.default", "plotly_mimetype")
     view = viz.skeleton_3d(people[0].xyz, people.skeleton)
     traces = view.live["application/vnd.plotly.v1+json"]["data"]
-    assert {name for trace in traces for name in trace["text"]} == set(people.skeleton.joints)
+    assert {name for trace in traces for name in trace["text"] if name} == set(
+        people.skeleton.joints
+    )
 
 
 def test_text_in_a_table_stays_text():

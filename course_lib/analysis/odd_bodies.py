@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from course_lib import geometry, space
+from course_lib import space
 from course_lib.cameras import turn_about
 from course_lib.skeletons import H36M
 
@@ -20,6 +20,6 @@ def cut_off(xy: Tensor, kept: float) -> tuple[Tensor, Tensor]:
     A detector must answer somewhere, so the rest are put on the bottom edge. Also gives which
     [..., K] are still in the picture.
     """
-    box = geometry.box_around(xy, torch.ones_like(xy[..., 0], dtype=torch.bool))
-    edge = box[..., 1:2] + (kept - 0.5) * box[..., 3:]
-    return torch.stack([xy[..., 0], xy[..., 1].minimum(edge)], -1), xy[..., 1] <= edge + 1e-3
+    x, y = xy.unbind(-1)
+    edge = y.amin(-1, keepdim=True).lerp(y.amax(-1, keepdim=True), kept)
+    return torch.stack([x, y.minimum(edge)], -1), y <= edge

@@ -6,12 +6,22 @@ from typing import Any
 import torch
 
 from course_lib import datasets
-from course_lib.datasets import PoseDataset
+from course_lib.datasets import PoseDataset, Views
+from course_lib.datasets.renders import load_renders
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError, choose
-from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES, Recipe
+from course_lib.experiments.recipes import (
+    BODY_RECIPES,
+    DEEPPOSE_RECIPES,
+    LIFTER_RECIPES,
+    RECIPES,
+    LifterRecipe,
+    Recipe,
+)
+from course_lib.models.body_lifter import BodyLifterConfig, body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.hourglass import HourglassConfig, hourglass_config
+from course_lib.models.lifter import Layers, LifterConfig, lifter_config
 from course_lib.skeletons import LSP
 from course_lib.weights import load_model
 
@@ -26,17 +36,8 @@ SIZES = {
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """Datasets are in the 14 joints of `skeletons.LSP`, whichever was chosen."""
-
+class OnDevice:
     device: torch.device
-    train: PoseDataset
-    validation: PoseDataset  # carved from the training split
-    test: PoseDataset
-    hourglass: HourglassConfig
-    recipe: Recipe  # the hourglass's
-    deeppose: CascadeConfig  # its `first` is the network of stage 1
-    deeppose_recipe: Recipe
 
     def shipped(self, name: str = "hourglass", network: Any = None, part: str = "") -> Any:
         """Shipped weights on the lesson's device, in your `network` class if they still fit it.
@@ -46,13 +47,17 @@ class Lesson:
         reference = load_model(name).get_submodule(part)
         if network is None:
             return reference.to(self.device)
-        side = reference.config.input_size
-        probe = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+        config, lifter = reference.config, isinstance(reference.config, Layers)
+        shape = (len(config.inputs), 2) if lifter else (3, config.input_size, config.input_size)
+        probe = torch.rand(1, *shape, generator=torch.Generator().manual_seed(0))
         try:
-            yours = network(reference.config).eval()
+            yours = network(config).eval()
             yours.load_state_dict(reference.state_dict())
             with torch.no_grad():
-                torch.testing.assert_close(yours(probe), reference(probe), rtol=1e-3, atol=1e-3)
+                both = [
+                    m.lift(400 + 200 * probe) if lifter else m(probe) for m in (yours, reference)
+                ]
+            torch.testing.assert_close(*both, rtol=1e-3, atol=0.1 if lifter else 1e-3)
         except (RuntimeError, AssertionError, TypeError) as error:
             reason = (str(error) or repr(error)).splitlines()[0]
             print(f"Your edited {network.__name__} no longer fits the shipped weights: {reason}")
@@ -60,6 +65,45 @@ class Lesson:
             return reference.to(self.device)
         print(f"The shipped weights are running in your {network.__name__}.")
         return yours.to(self.device)
+
+
+@dataclass(frozen=True)
+class Lesson(OnDevice):
+    """Datasets are in the 14 joints of `skeletons.LSP`, whichever was chosen."""
+
+    train: PoseDataset
+    validation: PoseDataset  # carved from the training split
+    test: PoseDataset
+    hourglass: HourglassConfig
+    recipe: Recipe  # the hourglass's
+    deeppose: CascadeConfig  # its `first` is the network of stage 1
+    deeppose_recipe: Recipe
+
+
+@dataclass(frozen=True)
+class LiftingLesson(OnDevice):
+    """Poses are in the 17 joints of `skeletons.H36M`."""
+
+    dataset: str
+    train: Views
+    validation: Views  # of people who are held out of `train`
+    test: Views
+    picture_count: int
+    lifter: LifterConfig
+    recipe: LifterRecipe
+    body_lifter: BodyLifterConfig
+    body_recipe: LifterRecipe
+
+    def pictures(self) -> PoseDataset:
+        """Studio pictures in LSP's joints, with their 3D. With mocap, of its test subjects."""
+        motion = "mocap" if self.dataset == "mocap" else "studio"
+        return load_renders(motion, "test", self.picture_count).with_skeleton(LSP)
+
+
+def _shortened(recipe: Any, steps: int) -> Any:
+    return replace(
+        recipe, schedule=replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
+    )
 
 
 def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -> Lesson:
@@ -75,13 +119,26 @@ def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -
     test = datasets.load(dataset, info.splits[-1], test_count).with_skeleton(LSP)
     held_out = min(200, len(train) // 10)
     train, validation = train[:-held_out], train[-held_out:]
-
-    def shortened(recipe: Recipe) -> Recipe:
-        schedule = replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
-        return replace(recipe, schedule=schedule)
-
     torch.manual_seed(0)
     print(f"{len(train)} people from {dataset} to train on, {len(test)} to test on; on {chosen}.")
-    hourglass = hourglass_config(model_size, skeleton=LSP), shortened(RECIPES[model_size])
-    deeppose = cascade_config(model_size), shortened(DEEPPOSE_RECIPES[model_size])
+    hourglass = hourglass_config(model_size, skeleton=LSP), _shortened(RECIPES[model_size], steps)
+    deeppose = cascade_config(model_size), _shortened(DEEPPOSE_RECIPES[model_size], steps)
     return Lesson(chosen, train, validation, test, *hourglass, *deeppose)
+
+
+def set_up_lifting(
+    device: str = "auto", dataset: str = "studio", size: str = "quick"
+) -> LiftingLesson:
+    """The same for the lessons on lifting, whose datasets are "studio", "mocap" and "h36m"."""
+    model_size, steps, _, pictures = choose("size", size, SIZES)
+    chosen, body_size = pick_device(device), "quick" if model_size == "quick" else "course"
+    counts = {"fit": None, "val": 10 * pictures, "test": 20 * pictures}
+    views = [datasets.load_views(dataset, split, count) for split, count in counts.items()]
+    torch.manual_seed(0)
+    print(
+        f"{len(views[0])} views from {dataset} to train on, {len(views[2])} to test on; on {chosen}."
+    )
+    lifter = lifter_config(model_size), _shortened(LIFTER_RECIPES[model_size], steps)
+    body = body_lifter_config(body_size), _shortened(BODY_RECIPES[body_size], steps)
+    train, validation, test = views
+    return LiftingLesson(chosen, dataset, train, validation, test, pictures, *lifter, *body)

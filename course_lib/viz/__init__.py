@@ -11,7 +11,9 @@ from course_lib.viz.plots import (
     panels,
 )
 from course_lib.viz.records import draw_curves, draw_seeds, report
-from course_lib.viz.views import Table, explore, show, skeleton_3d
+from course_lib.viz.space import draw_lifted, draw_picture, draw_pose_3d, mixed_panels, skeleton_3d
+from course_lib.viz.upload import photo_button
+from course_lib.viz.views import Table, explore, show
 
 __all__ = [
     "Table",
@@ -20,12 +22,17 @@ __all__ = [
     "draw_grid",
     "draw_heatmap",
     "draw_image",
+    "draw_lifted",
+    "draw_picture",
     "draw_pose",
+    "draw_pose_3d",
     "draw_seeds",
     "explore",
     "gallery",
     "learning_curve",
+    "mixed_panels",
     "panels",
+    "photo_button",
     "report",
     "show",
     "skeleton_3d",

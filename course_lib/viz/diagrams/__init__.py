@@ -15,14 +15,19 @@ from course_lib.viz.diagrams.hourglass import (
     stack_layouts,
     whole_network,
 )
+from course_lib.viz.diagrams.lifter import course_map, lifter_layers, photo_to_space, pinhole
 
 __all__ = [
     "alexnet_layers",
     "between_stacks",
     "cascade_stages",
+    "course_map",
     "crop_steps",
     "flip_test",
     "hourglass_module",
+    "lifter_layers",
+    "photo_to_space",
+    "pinhole",
     "pixel_convention",
     "residual_module",
     "round_trip",
