@@ -20,9 +20,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     wanted = {
         "lessons": config.getoption("--lessons"),
         "real_data": "real_data" in config.option.markexpr,
+        "browser": "browser" in config.option.markexpr,
     }
     for item in items:
         if item.get_closest_marker("lessons") and not wanted["lessons"]:
             item.add_marker(pytest.mark.skip(reason="runs whole lessons; add --lessons"))
         if item.get_closest_marker("real_data") and not wanted["real_data"]:
             item.add_marker(pytest.mark.skip(reason="needs real data; select with -m real_data"))
+        if item.get_closest_marker("browser") and not wanted["browser"]:
+            item.add_marker(pytest.mark.skip(reason="needs Chromium; select with -m browser"))

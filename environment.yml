@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11.4
   - av>=19.0
+  - cdflib>=1.3
   - h5py>=3.11
   - ipython>=7.34
   - ipywidgets>=7.7
@@ -35,4 +36,5 @@ dependencies:
   - typer>=0.16
   - pip
   - pip:
+      - playwright>=1.45
       - --editable .

@@ -29,5 +29,12 @@ def read_npz_dictionary(path: Path, key: str) -> dict[str, Any]:
             np.lib.format.read_magic(file)
             np.lib.format.read_array_header_1_0(file)
             return dict(_DataOnly(file).load().item())
-    except (zipfile.BadZipFile, pickle.UnpicklingError, KeyError, ValueError, EOFError) as error:
+    except (
+        OSError,
+        zipfile.BadZipFile,
+        pickle.UnpicklingError,
+        KeyError,
+        ValueError,
+        EOFError,
+    ) as error:
         raise CourseError(f"Cannot read {key} from {path}: {error}") from error

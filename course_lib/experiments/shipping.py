@@ -2,29 +2,35 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from course_lib import weights
-from course_lib.datasets.catalog import describe
 from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
+from course_lib.inference.lifting import steadiness
 from course_lib.inference.predictor import FINDER
+from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
 from course_lib.models.hourglass import StackedHourglass
+from course_lib.models.lifter import Layers, Lifter
 
-SCORED_ON = ("lsp", "parse", "studio")
+SCORED_ON, LIFTERS_SCORED_ON = ("lsp", "parse", "studio"), ("mocap", "studio")
+NAMES = {StackedHourglass: "hourglass", Lifter: "lifter", BodyLifter: "body3d"}
+STEADINESS = "median move, when enlarged and off centre"
 
 
 def _head(dataset: str, split: str) -> str:
     """A column's heading. The split "test@2" is the test set, after two stages of a cascade."""
     split, _, stages = split.partition("@")
-    kind = "real" if describe(dataset).read else "synthetic"
+    kind = "synthetic" if dataset == "studio" else "real"
     return f"`{dataset}` {split} ({kind})" + (f", `--stages {stages}`" if stages else "")
 
 
 def card_page(name: str) -> str:
     """A model's card as Markdown."""
     saved = weights.read(name)
-    config, card = weights.config_of(saved), saved.card
+    config: Any = weights.config_of(saved)
+    card = saved.card
     columns: dict[str, dict[str, str]] = {}
     for key, value in card.scores.items():
         dataset, split, metric = key.split(" ", 2)
@@ -33,15 +39,21 @@ def card_page(name: str) -> str:
     rows = [
         [metric, *(column.get(metric, "") for column in columns.values())] for metric in metrics
     ]
+    command = f"`pose-course evaluate {name} --dataset NAME`"
+    if hasattr(config, "INPUT"):
+        takes = f"{config.INPUT} Its input joints are: {', '.join(config.inputs.joints)}."
+        method = f"In millimetres, from {command}: true 2D, with the flip test."
+    else:
+        takes = f"{weights.INPUT} Here `input_size` is {config.input_size}."
+        method = f"In percent, from {command}: whole pictures, no box, with the flip test."
     sections = [
         f"# {name}",
         "This page is generated from the card inside the weights file.",
         "## Input and output",
-        f"{weights.INPUT} Here `input_size` is {config.input_size}.",
+        takes,
         f"Skeleton `{config.skeleton.name}`: {', '.join(config.skeleton.joints)}.",
         "## Scores",
-        f"In percent, from `pose-course evaluate {name} --dataset NAME`: whole pictures, no box, "
-        "with the flip test.",
+        method,
         markdown_table(["", *columns], rows),
         "## Training",
         "\n".join(["```sh", *card.commands, "```"]),
@@ -60,10 +72,11 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     Unless it is given another `name`, it replaces the shipped model of its own kind.
     """
     model, card = weights.load_model(run), weights.read(run).card
-    name = name or ("hourglass" if isinstance(model, StackedHourglass) else "deeppose")
+    name = name or NAMES.get(type(model), "deeppose")
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
-    trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in SCORED_ON]
+    scored_on = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
+    trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]
     if name == FINDER:
         trials.append(("no-people", None))
     if isinstance(model, Cascade):
@@ -73,6 +86,8 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
         split = f"test@{stages}" if stages else "test"
         for metric, value in evaluate(name, dataset, stages=stages).scores.items():
             scores[f"{dataset} {split} {metric}"] = round(value, 3)
+    if isinstance(model, BodyLifter):
+        scores[f"lsp test {STEADINESS}"] = round(steadiness(name), 3)
     weights.save_model(model, path, replace(card, scores=scores, notes=notes))
     path.with_suffix(".md").write_text(card_page(name), encoding="utf-8")
     return path

@@ -1,14 +1,16 @@
-"""Score a lifter on a dataset of 3D poses, overall and for each action."""
+"""Score a lifter on a dataset of 3D poses, overall and for each action, and test its steadiness."""
 
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from course_lib import space
+from course_lib import datasets, geometry, metrics, space
 from course_lib.datasets import Views
 from course_lib.datasets.motions import describe_motion, load_views
 from course_lib.errors import CourseError
+from course_lib.inference.predictor import Predictor
 from course_lib.inference.report import Report
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.training.lifting import lift_all, pairs_of
@@ -51,3 +53,22 @@ def evaluate_lifter(
         f"joints, mean of {'actions' if info.by_action else 'views'}, in millimetres"
     )
     return Report(title, scores)
+
+
+def steadiness(model: Any = "body3d", dataset: str = "lsp", limit: int | None = 200) -> float:
+    """How far, in millimetres, the 3D joints move when a test picture is enlarged and moved.
+
+    It is made three times as large, and put in a corner of a grey picture that is half as wide and
+    high again. This is the median, over pictures, of the mean over joints.
+    """
+    predictor, moves = Predictor(model), []
+    for i, sample in enumerate(datasets.load(dataset, "test", limit)):
+        large = geometry.resize(sample.image, 3)[0]
+        across, down = (side // 2 for side in geometry.size_of(large))
+        right, below = i % 2, i // 2 % 2
+        margins = across * right, across * (1 - right), down * below, down * (1 - below)
+        poses: Any = predictor.batch(
+            [sample.image, torch.nn.functional.pad(large, margins, value=128)]
+        )
+        moves.append(metrics.errors(poses[0].xyz, poses[1].xyz).mean())
+    return float(torch.stack(moves).median())

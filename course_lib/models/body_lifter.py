@@ -43,8 +43,8 @@ class BodyLifterConfig(Layers):
 
 
 SIZES = {
-    "quick": BodyLifterConfig(width=256, dropout=0.05, max_norm=False),
-    "course": BodyLifterConfig(width=512, dropout=0.05, max_norm=False),
+    "quick": BodyLifterConfig(width=256, dropout=0.0, max_norm=False),
+    "course": BodyLifterConfig(width=512, dropout=0.0, max_norm=False),
 }
 
 

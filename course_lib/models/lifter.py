@@ -49,9 +49,10 @@ class LifterConfig(Layers):
     )
 
 
+_MODERN = LifterConfig(dropout=0.0, max_norm=False, squared=False, mirrored=True)
 SIZES = {
-    "quick": LifterConfig(width=256, dropout=0.0, max_norm=False, squared=False, mirrored=True),
-    "course": LifterConfig(dropout=0.1, max_norm=False, squared=False, mirrored=True),
+    "quick": replace(_MODERN, width=256),
+    "course": replace(_MODERN, width=512),
     "paper": LifterConfig(),
 }
 
