@@ -44,6 +44,18 @@ def test_verdicts(a, needed, verdict):
     assert result([("a", "b", needed)], a=a, b=[10, 20, 30]).verdict == verdict
 
 
+def test_a_lower_error_is_a_lead():
+    errors = result([("a", "b", 1)], a=[8, 17, 26], b=[10, 20, 30])
+    assert replace(errors, lower_is_better=True).verdict == HOLDS
+
+
+def test_a_lifting_claim_trains_its_detectors_and_its_lifter(tmp_path):
+    ((record, _),) = reproduce(["fine-tuned-detector"], tmp_path, **TINY)
+    assert list(record.runs) == ["hourglass", "hourglass-fine-tuned", "body3d"]
+    assert len({tuple(series.values) for series in record.variants.values()}) == 3
+    assert record.lower_is_better and record.mean_pose > 100
+
+
 def test_the_interval_by_hand_and_the_worst_comparison_decides():
     given = {"a": [12, 23, 34], "b": [10, 20, 30], "c": [15, 20, 35]}
     (one,) = result([("a", "b", 0)], **given).comparisons()
@@ -104,6 +116,7 @@ def test_bad_requests_are_explained_before_any_training(command, tmp_path):
     assert "Choose from: plausible-shape" in command("reproduce", "halfway", "nope")[0]
     assert "pose-course data get lsp" in command("reproduce", "halfway")[0]
     assert "data get parse" in command("reproduce", "--dataset", "studio")[0]
+    assert "needs cmu/ and hdm05/" in command("reproduce", "noise")[0]
     assert "lsp, studio" in command("reproduce", "halfway", "--dataset", "mpii")[0]
     assert "at least 1 sample" in command("reproduce", "--samples", 0)[0]
     assert "--record works only" in command("reproduce", "--record", "--samples", 100)[0]
@@ -117,12 +130,15 @@ def test_every_declared_measure_runs(tmp_path):
     stand_ins = {
         "deeppose": tiny_cascade(stages=3).eval(),
         "hourglass": tiny_model(stacks=8).eval(),
+        "lifter": weights.load_model("lifter"),
+        "body3d": weights.load_model("body3d"),
     }
     for claim in CLAIMS.values():
         for label, (run, measure) in claim.variants.items():
             if not label.startswith("Parse"):
-                reading = measure(stand_ins[run.name.split("-")[0]], lab)
-                assert -100 <= reading.value <= 100 and len(reading.x) == len(reading.y), label
+                model, *others = (stand_ins[r.name.split("-")[0]] for r in (run, *claim.also_runs))
+                reading, most = measure(model, lab, *others), 2000 if claim.lower_is_better else 100
+                assert -100 <= reading.value <= most and len(reading.x) == len(reading.y), label
 
 
 def test_measures_score_the_stage_and_the_joints_that_they_name(monkeypatch):
@@ -182,10 +198,14 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
     assert {k: v.run for k, v in record.variants.items()} == {
         k: run.name for k, (run, _) in claim.variants.items()
     }
-    for run in (part for last, _ in claim.variants.values() for part in last.lineage()):
+    for run in claim.all_runs():
         kept = record.runs[run.name]
         assert kept["settings"] == settings_of(run, runs.SAMPLES), f"record {name} again"
-        assert kept["samples"] >= 50_000 and min(kept["pck"]) > record.mean_pose + 8
+        assert kept["samples"] >= 50_000 and record.lower_is_better == claim.lower_is_better
+        if "mpjpe" in kept:
+            assert max(kept["mpjpe"]) < 0.75 * record.mean_pose
+        else:
+            assert min(kept["pck"]) > recorded("halfway").mean_pose + 8
 
 
 def test_the_claims_page_is_current():

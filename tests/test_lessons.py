@@ -11,7 +11,11 @@ from course_lib.teaching import build, cells
 from course_lib.teaching.checks import all_exercises
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.parametrize("path", build.lesson_paths(ROOT), ids=lambda path: path.stem)
+TOUR, *LESSONS = build.lesson_paths(ROOT)
+
+
+def on(*paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.stem)
 
 
 def of_type(notebook, kind):
@@ -24,6 +28,7 @@ def checked_names(notebook):
     ]
 
 
+@on(TOUR, *LESSONS)
 def test_copies_of_library_code_have_not_drifted(path):
     notebook = build.read(path)
     synced = copy.deepcopy(notebook)
@@ -31,6 +36,7 @@ def test_copies_of_library_code_have_not_drifted(path):
     assert synced == notebook, "run `pose-course notebooks`"
 
 
+@on(*LESSONS)
 def test_the_exercises_edition_is_current_and_gives_nothing_away(path):
     worked, edition = build.read(path), build.read(path.parent / "exercises" / path.name)
     where = f"notebooks/exercises/{path.name}"
@@ -42,6 +48,7 @@ def test_the_exercises_edition_is_current_and_gives_nothing_away(path):
     )
 
 
+@on(TOUR, *LESSONS)
 def test_the_lesson_meets_the_standard(path):
     notebook = build.read(path)
     nbformat.validate(notebook)
@@ -52,12 +59,16 @@ def test_the_lesson_meets_the_standard(path):
     words = re.findall(
         r"[A-Za-z][\w'-]*", re.sub(r"\$\$.*?\$\$|\$.*?\$|</?\w+>", "", prose, flags=re.S)
     )
-    assert 2000 <= len(words) <= 4000 and path.stat().st_size <= 1_000_000
+    least_words, least_figures = (800, 4) if path == TOUR else (2000, 8)
+    assert least_words <= len(words) <= 4000 and path.stat().st_size <= 1_000_000
     assert (path.parent / re.search(r"\]\((pictures/.+?)\)", notebook.cells[0].source)[1]).exists()
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert max(len(cell.source.splitlines()) for cell in code) <= 40
     kinds = [kind for cell in code for output in cell.outputs for kind in output.get("data", ())]
-    assert kinds.count("image/png") >= 8 and set(kinds) <= {"image/png", "text/html"}
+    assert kinds.count("image/png") >= least_figures and set(kinds) <= {"image/png", "text/html"}
+    if path == TOUR:
+        assert all(f"]({lesson.name})" in prose for lesson in LESSONS)
+        return
     compared = [c for c in code if "nbval-ignore-output" not in c.metadata.get("tags", [])]
     assert sum(any("text" in output for output in cell.outputs) for cell in compared) >= 5
     for_credit = [all_exercises()[name].reference is None for name in checked_names(notebook)]
@@ -70,7 +81,7 @@ def run_tiny(path, dataset):
     notebook.cells = [
         c for c in notebook.cells if "needs-training" not in c.metadata.get("tags", [])
     ]
-    (cell,) = (cell for cell in of_type(notebook, "code") if "= set_up(" in cell.source)
+    (cell,) = (cell for cell in of_type(notebook, "code") if "= set_up" in cell.source)
     cell.source = cell.source.replace('"studio"', f'"{dataset}"').replace('"quick"', '"tiny"')
     build.execute(notebook, path.parent)
     return "".join(
@@ -78,6 +89,7 @@ def run_tiny(path, dataset):
     )
 
 
+@on(*LESSONS)
 @pytest.mark.lessons
 def test_the_unsolved_exercises_edition_runs_to_the_end(path):
     printed = run_tiny(path.parent / "exercises" / path.name, "studio")
@@ -85,8 +97,10 @@ def test_the_unsolved_exercises_edition_runs_to_the_end(path):
     assert "✓" not in printed
 
 
+@on(*LESSONS)
 @pytest.mark.real_data
-def test_the_lesson_runs_on_real_photographs(path, real):
-    real("lsp")
-    printed = run_tiny(path, "lsp")
-    assert "people from lsp" in printed and "✗" not in printed
+def test_the_lesson_runs_on_real_data(path, real):
+    dataset, folder = ("mocap", "cmu") if "lifting" in path.name else ("lsp", "lsp")
+    real(folder)
+    printed = run_tiny(path, dataset)
+    assert f"from {dataset} to train on" in printed and "✗" not in printed

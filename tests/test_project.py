@@ -41,12 +41,12 @@ def test_imports_only_point_down_the_layers():
 
 def test_training_imports_without_jupyter_or_plotly():
     code = "import sys; sys.modules.update(plotly=None, IPython=None, ipywidgets=None, av=None)\n"
-    code += "sys.modules.update(pooch=None, pillow_heif=None, nbformat=None)\n"
+    code += "sys.modules.update(pooch=None, pillow_heif=None, cdflib=None, nbformat=None)\n"
     subprocess.run(
         [
             sys.executable,
             "-c",
-            code + "import course_lib.experiments.trainer, course_lib.experiments.reproduce",
+            code + "import course_lib.experiments.lifter_trainer, course_lib.experiments.reproduce",
         ],
         check=True,
     )
@@ -66,8 +66,10 @@ def test_conda_and_pip_ask_for_the_same_packages():
 def test_published_figures_come_from_the_card(name):
     assert (weights.SHIPPED / f"{name}.md").read_text(encoding="utf-8") == card_page(name)
     scores = weights.read(name).card.scores
-    pck, pcp = (scores[f"lsp test {m}"] for m in ("PCK@0.2 (12 joints)", "PCP strict (8 limbs)"))
-    assert f"{name}.md) | {pck:.1f} | {pcp:.1f} |" in (ROOT / "README.md").read_text(
+    headlines = ["lsp test PCK@0.2 (12 joints)", "lsp test PCP strict (8 limbs)"]
+    headlines += ["mocap test MPJPE", "mocap test PA-MPJPE"]
+    first, second = (scores[key] for key in headlines if key in scores)
+    assert f"{name}.md) | {first:.1f} | {second:.1f} |" in (ROOT / "README.md").read_text(
         encoding="utf-8"
     )
 

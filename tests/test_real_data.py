@@ -9,9 +9,11 @@ import torch
 from scipy.io import loadmat
 
 from course_lib import datasets, geometry, metrics, mocap, weights
-from course_lib.datasets import buffy
+from course_lib.datasets import buffy, h36m
 from course_lib.experiments.reproduce import reproduce
+from course_lib.experiments.shipping import STEADINESS
 from course_lib.inference import evaluate, predict
+from course_lib.inference.lifting import steadiness
 from course_lib.skeletons import BUFFY, FLIC, LSP, MPII
 from course_lib.studio import Shoot, film, motion, photograph
 from tests.helpers import close
@@ -174,3 +176,29 @@ def test_parse_names_its_limbs_by_their_place_in_the_picture(real):
     real("parse")
     xy = datasets.load("parse", "train").labels["xy"]
     assert (geometry.limbs_by_position(xy, LSP) == xy).all(-1).float().mean() > 0.95
+
+
+def test_the_mocap_protocol_and_the_lifters_cards(real):
+    real("cmu"), real("hdm05")
+    train, test = (datasets.load_views("mocap", split) for split in ("train", "test"))
+    assert (len(train), len(test)) == (4 * 89_524, 4 * 17_723)
+    assert not {a for a in train.actions if a.startswith("CMU")} & set(test.actions)
+    for name in ("body3d", "lifter"):
+        scores, card = evaluate(name, "mocap").scores, weights.read(name).card.scores
+        close(list(scores.values()), [card[f"mocap test {metric}"] for metric in scores], 0.05)
+    assert scores["MPJPE"] <= 44
+
+
+def test_body3d_is_steady_on_photographs(real):
+    real("lsp")
+    measured = steadiness()
+    close(measured, weights.read("body3d").card.scores[f"lsp test {STEADINESS}"], 1)
+    assert measured <= 60
+
+
+def test_the_real_cameras_of_h36m_stand_upright_and_face_the_room(real):
+    rig = h36m.read_cameras(real("samples/h36m_cameras"), (1, 9, 11))
+    xy, xyz = rig.see(torch.tensor([[0.0, 0, 0], [0, 1700, 0]]))
+    assert ((1300 < rig.eye[:, 1]) & (rig.eye[:, 1] < 1700)).all() and (xyz[..., 2] > 4000).all()
+    assert (abs(xy[..., 0] - 500) < 150).all() and (xy[:, 0, 1] - xy[:, 1, 1] > 300).all()
+    close(rig.distortion[0], [-0.2071, 0.2478, -0.0031, -0.0014, -0.001], 1e-4)

@@ -4,7 +4,6 @@ import itertools
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,14 +11,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from course_lib import geometry, studio
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import load_studio
 from course_lib.devices import pick_device
 from course_lib.errors import choose
+from course_lib.experiments.lifter_trainer import LIFTERS
+from course_lib.experiments.lifting_benchmarks import lifting_speeds
 from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES, Recipe
+from course_lib.experiments.timing import plain_training, seconds
 from course_lib.images import to_pillow
 from course_lib.inference import Predictor, predict
 from course_lib.inference.evaluation import score
@@ -35,16 +36,6 @@ from course_lib.videos import write_video
 
 SEED = 99  # which no split of the studio uses
 CPU_STEPS = {"quick": 100, "course": 6, "paper": 2}
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median time that `work` takes."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return sorted(times)[repeats // 2]
 
 
 def _hourglass(size: str) -> tuple[Any, Recipe]:
@@ -70,8 +61,7 @@ NETWORKS: dict[str, dict[str, Callable[[str], tuple[Any, Recipe]]]] = {
 def plain_loop(
     model: Any, recipe: Recipe, data: PoseDataset, steps: int, device: torch.device
 ) -> float:
-    """Samples a second in the usual loop: a DataLoader, float32, default Adam and `loss.item()`."""
-    model.to(device)
+    """Samples a second in the usual loop, which crops one picture at a time."""
 
     def one_sample(row: int) -> list[Tensor]:
         one = data[row % len(data)]
@@ -79,20 +69,7 @@ def plain_loop(
         crop = augment(image, xy, labelled, box, LSP, model.config.input_size, recipe.augmentation)
         return [value[0].contiguous() for value in crop]
 
-    def collate(rows: list[int]) -> Any:
-        return torch.utils.data.default_collate([one_sample(row) for row in rows])
-
-    optimizer, batch_size = torch.optim.Adam(model.parameters()), recipe.schedule.batch_size
-    rows: Any = range((steps + 1) * batch_size)
-    finished = []
-    for batch in DataLoader(rows, batch_size, collate_fn=collate):
-        loss = model.loss(*(value.to(device) for value in batch))
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        loss.item()
-        finished.append(time.perf_counter())
-    return steps * batch_size / (finished[-1] - finished[0])
+    return plain_training(model, one_sample, recipe.schedule.batch_size, steps, device)
 
 
 def course_loop(
@@ -149,7 +126,8 @@ def _data(data: PoseDataset) -> Iterator[tuple[str, float]]:
 
 def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[tuple[str, float]]:
     """Each measurement, or only one `model`'s, as a name with its unit and a value."""
-    models = {model: choose("model", model, NETWORKS)} if model else NETWORKS
+    known: dict[str, Any] = NETWORKS | {name: {} for name in LIFTERS}
+    models = {model: choose("model", model, known)} if model else known
     chosen, data = pick_device(device), load_studio(256, SEED).with_skeleton(LSP)
     if not model:
         yield from _data(data)
@@ -160,6 +138,10 @@ def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[t
                 network, recipe = make(size)
                 speed = loop(network, recipe, data, steps, chosen)
                 yield f"train {title}, {size}: {label} (people/s)", speed
+        if name in LIFTERS:
+            yield from lifting_speeds(name, chosen)
+        if name == "lifter":  # which takes no pictures
+            continue
         with tempfile.TemporaryDirectory() as folder:
             for work, value in _prediction(name, data, device, Path(folder)):
                 yield f"predict {name}: {work}", value

@@ -89,7 +89,8 @@ def _save(path: Path, content: bytes) -> None:
 
 def _check_publishable(notebook: NotebookNode, path: Path) -> None:
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    if set(re.findall(r"""\bdataset\s*=\s*["'](\w+)""", code)) != {"studio"}:
+    named = set(re.findall(r"""\bdataset\s*=\s*["'](\w+)""", code))
+    if named != {"studio"} and (named or "set_up" in code):
         raise CourseError(
             f'Set dataset="studio" in {path.name} first. Saved outputs are published, and the '
             "photographs of real datasets are not ours to publish."
@@ -126,6 +127,7 @@ def build_lessons(
                     _save(path.parent / "pictures" / f"{path.name[:2]}.png", png)
             clean(notebook)
         edition = cells.exercises_edition(notebook, f"notebooks/exercises/{path.name}", repository)
-        for target, content in ((path, notebook), (twin, edition)):
+        has_exercises = any(cells.tagged(cell, "exercise") for cell in notebook.cells)
+        for target, content in [(path, notebook), *[(twin, edition)] * has_exercises]:
             _save(target, f"{nbformat.writes(content)}\n".encode())
         yield f"{path.name}: {time.monotonic() - began:.0f} s, {path.stat().st_size // 1000} kB"

@@ -114,6 +114,18 @@ def pairs_of(config: Any, views: Views) -> tuple[Tensor, Tensor]:
     return pairs(config, views.world, views.rig[views.camera], views.detected)
 
 
+def examples(
+    config: Any, how: Variety, world: Tensor, camera: Camera, detected: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    """The arguments of a lifter's `loss`, made afresh from poses [B, 17, 3] and their cameras."""
+    world = vary(world, how)
+    xy, xyz = pairs(config, world, any_camera(world) if how.wild else camera, detected)
+    if not isinstance(config, BodyLifterConfig):
+        return xy, xyz
+    xy, trust = misdetect(xy, config.inputs) if how.wild else (xy, torch.ones_like(xy[..., 0]))
+    return xy, xyz, trust
+
+
 @torch.no_grad()
 def lift_all(model: Any, xy: Tensor, flip: bool = True) -> Tensor:
     """A lifter's poses [N, K, 3], on the CPU, for any number of inputs [N, J, 2]."""
@@ -144,13 +156,7 @@ def fit_lifter(
     tensors |= {} if data.detected is None else {"detected": data.detected}
 
     def prepare(batch: Batch) -> tuple[Tensor, ...]:
-        world = vary(batch["world"], how)
-        camera = any_camera(world) if how.wild else rig[batch["camera"]]
-        xy, xyz = pairs(config, world, camera, batch.get("detected"))
-        if not isinstance(config, BodyLifterConfig):
-            return xy, xyz
-        xy, trust = misdetect(xy, config.inputs) if how.wild else (xy, torch.ones_like(xy[..., 0]))
-        return xy, xyz, trust
+        return examples(config, how, batch["world"], rig[batch["camera"]], batch.get("detected"))
 
     if calibrate:
         torch.manual_seed(schedule.seed)

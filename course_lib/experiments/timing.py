@@ -1,0 +1,43 @@
+"""A stopwatch, and the ordinary training loop that ours is timed against."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, default_collate
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median time that `work` takes."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[repeats // 2]
+
+
+def plain_training(
+    model: Any,
+    one_sample: Callable[[int], Sequence[Tensor]],
+    batch_size: int,
+    steps: int,
+    device: torch.device,
+) -> float:
+    """Samples a second with a DataLoader, float32, default Adam and `loss.item()` at each step."""
+
+    def collate(rows: list[int]) -> Any:
+        return default_collate([one_sample(row) for row in rows])
+
+    optimizer, finished = torch.optim.Adam(model.to(device).parameters()), []
+    rows: Any = range((steps + 1) * batch_size)
+    for batch in DataLoader(rows, batch_size, collate_fn=collate):
+        loss = model.loss(*(value.to(device) for value in batch))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        loss.item()
+        finished.append(time.perf_counter())
+    return steps * batch_size / (finished[-1] - finished[0])
