@@ -10,7 +10,7 @@ from course_lib.teaching.checks import Case, Exercise
 
 
 def on_the_ray(ray: Tensor, parent: Tensor, length: Tensor) -> Tensor:
-    """The two points [..., 2, 3] on a ray [..., 3] at `length` [...] from `parent`, nearer first."""
+    """The points [..., 2, 3] on a ray [..., 3] at `length` [...] from `parent`, nearer first."""
     unit = F.normalize(ray, dim=-1)
     along = (parent * unit).sum(-1, keepdim=True)
     aside = (parent - along * unit).square().sum(-1, keepdim=True)

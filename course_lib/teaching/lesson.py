@@ -133,12 +133,9 @@ def set_up_lifting(
     model_size, steps, _, pictures = choose("size", size, SIZES)
     chosen, body_size = pick_device(device), "quick" if model_size == "quick" else "course"
     counts = {"fit": None, "val": 10 * pictures, "test": 20 * pictures}
-    views = [datasets.load_views(dataset, split, count) for split, count in counts.items()]
+    train, validation, test = (datasets.load_views(dataset, *part) for part in counts.items())
     torch.manual_seed(0)
-    print(
-        f"{len(views[0])} views from {dataset} to train on, {len(views[2])} to test on; on {chosen}."
-    )
+    print(f"{len(train)} views from {dataset} to train on, {len(test)} to test on; on {chosen}.")
     lifter = lifter_config(model_size), _shortened(LIFTER_RECIPES[model_size], steps)
     body = body_lifter_config(body_size), _shortened(BODY_RECIPES[body_size], steps)
-    train, validation, test = views
     return LiftingLesson(chosen, dataset, train, validation, test, pictures, *lifter, *body)

@@ -158,7 +158,8 @@ def skeleton_3d(xyz: Tensor, skeleton: Skeleton, truth: Tensor | None = None) ->
         or (truth is not None and truth.shape != xyz.shape)
     ):
         raise CourseError(
-            f"A pose of {skeleton.name} is [{len(skeleton)}, 3], and a truth has the same shape. This is {list(xyz.shape)}."
+            f"A pose of {skeleton.name} is [{len(skeleton)}, 3], and its truth has the same shape. "
+            f"This is {list(xyz.shape)}."
         )
     layers = torch.stack([xyz] if truth is None else [xyz, truth.to(xyz.device)]).detach().cpu()
     layers = layers.view(len(layers), -1, *xyz.shape[-2:]).transpose(0, 1)  # [T, 1 or 2, K, 3]

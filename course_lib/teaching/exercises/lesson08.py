@@ -103,9 +103,7 @@ def _limit_norm() -> Iterator[Case]:
         lambda f: f(tensor([[3.0, 0], [0, 4]])),
         [[0.6, 0], [0, 0.8]],
         {
-            "That limits each row, or each entry. There is one norm for the whole matrix.": torch.eye(
-                2
-            ),
+            "That limits each row. Take one norm of the whole matrix.": torch.eye(2),
             "That divides by the sum of the squares. Take its root.": [[0.12, 0], [0, 0.16]],
         },
     )
