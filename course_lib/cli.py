@@ -25,7 +25,7 @@ app.add_typer(data_app, name="data")
 
 MODEL_HELP = "A shipped model's name, a weights file, or a training run's folder."
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-Limit = Annotated[int | None, Option(help="Use only the first so many people of each dataset.")]
+Limit = Annotated[int | None, Option(help="Use only so many samples of each dataset.")]
 Detections = Annotated[
     Path | None, Option(help="A file of 2D detections on h36m, for a lifter. [default: true 2D]")
 ]

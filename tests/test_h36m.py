@@ -2,6 +2,8 @@
 
 import json
 import os
+import pickle
+import zipfile
 
 import cdflib.cdfwrite
 import h5py
@@ -11,9 +13,12 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from course_lib.datasets import h36m, load_views
+from course_lib.datasets.pickled import read_npz_dictionary
 from course_lib.errors import CourseError
 from course_lib.inference import evaluate
+from course_lib.models.lifter import LifterConfig
 from course_lib.skeletons import H36M
+from course_lib.training.lifting import pairs_of
 from tests.helpers import close
 
 SUBJECTS = (1, 5, 6, 7, 8, 9, 11)
@@ -103,6 +108,10 @@ def write_npz(folder):
     np.savez_compressed(folder / "data_3d_h36m.npz", positions_3d=metres)
 
 
+def given(views):
+    return pairs_of(LifterConfig(inputs=H36M), views)[0]
+
+
 @pytest.fixture
 def folder(home):
     (home / "h36m").mkdir(parents=True)
@@ -115,7 +124,7 @@ def test_every_layout_gives_the_published_projection(folder, write):
     train, test = load_views("h36m", "train"), load_views("h36m", "test")
     assert train.actions == ("Directions", "Photo", "WalkDog") and len(train) == 5 * 4 * 12
     expected = [pixels(s, take, i) for s in (9, 11) for take in TAKES for i in range(4)]
-    close(test.seen()[0], np.concatenate(expected), 0.02)
+    close(given(test), np.concatenate(expected), 0.02)
     close(test.world[:3, :, 1], poses(9, "Directions")[:, h36m.KEPT, 2], 0.01)  # y is now up
 
 
@@ -139,7 +148,7 @@ def test_irregular_detections_line_up_with_their_poses(folder, tmp_path, joints)
     with pytest.warns(UserWarning, match="S11 Directions.54138969$"):
         views = load_views("h36m", "test", detections=tmp_path / "found.npz")
     assert len(views) == 2 * 4 * 12 - 3 - 2
-    gap = views.seen()[0] - views.rig[views.camera].see(views.world)[0]
+    gap = given(views) - views.rig[views.camera].see(views.world)[0]
     close(gap[:, sorted(joints)], torch.ones(len(views), len(joints), 2), 0.02)
     assert gap[:, H36M.index("nose")].isnan().all() == (len(joints) == 16)
 
@@ -178,6 +187,9 @@ def test_what_is_missing_or_wrong_is_named(folder, tmp_path):
     write_detections(tmp_path / "coco.npz", list(range(17)), layout_name="coco")
     with pytest.raises(CourseError, match="coco's joints"):
         load_views("h36m", "test", detections=tmp_path / "coco.npz")
+    write_detections(tmp_path / "few.npz", list(range(14)))
+    with pytest.raises(CourseError, match=r"few\.npz, S1 Directions needs 4 arrays"):
+        load_views("h36m", "test", detections=tmp_path / "few.npz")
     with pytest.raises(CourseError, match=r"absent\.npz"):
         load_views("h36m", "test", detections=tmp_path / "absent.npz")
     (folder / "data_3d_h36m.npz").unlink()
@@ -186,3 +198,13 @@ def test_what_is_missing_or_wrong_is_named(folder, tmp_path):
     (folder / "metadata.xml").write_text("<root>")
     with pytest.raises(CourseError, match="Cannot read Human3"):
         load_views("h36m", "test")
+
+
+def test_an_archive_from_an_older_numpy_reads_the_same(tmp_path):
+    wrapped = np.array({"S1": np.arange(3.0) / 7})
+    with zipfile.ZipFile(tmp_path / "old.npz", "w") as archive, archive.open("x.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(
+            file, np.lib.format.header_data_from_array_1_0(wrapped)
+        )
+        file.write(pickle.dumps(wrapped, 2).replace(b"numpy._core", b"numpy.core"))
+    close(read_npz_dictionary(tmp_path / "old.npz", "x")["S1"], np.arange(3.0) / 7)

@@ -87,7 +87,8 @@ def test_it_learns_and_its_statistics_travel_with_it(views, tmp_path, squared):
     xy, xyz = pairs_of(model.config, views)
     floor = space.mpjpe(xyz.mean(0).expand_as(xyz), xyz, H36M).mean()
     assert history.scores[120] < 0.5 * floor and history.metric == "MPJPE (mm)"
-    assert model.pixels.deviation[0] == 1  # the pelvis's x, which never varies
+    assert model.pixels.deviation[0] == model.pixels.deviation.max()  # the pelvis's x is constant
+    assert not model.config.mirrored
     weights.save_model(model, tmp_path / "a.safetensors")
     loaded = weights.load_model(tmp_path / "a.safetensors")
     close(lift_all(loaded, xy[:1]), lift_all(model, xy)[:1], 2)  # alone, as in a batch
@@ -100,6 +101,10 @@ def test_the_same_picture_at_another_resolution_lifts_to_the_same_pose(views):
     close(model.lift(wide, (1920, 1080)), model.lift(xy), 0.5)
     with pytest.raises(CourseError, match=r"\[B, 16, 2\].*pelvis, right_hip"):
         model.lift(torch.zeros(1, 17, 2))
+    close(model.lift(xy.double().numpy()).numpy(), model.lift(xy))
+    xy[3, 2] = torch.nan
+    with pytest.raises(CourseError, match="right_knee of pose 3 is NaN"):
+        model.lift(xy)
 
 
 def test_the_world_frame_is_the_same_from_every_camera():
@@ -236,7 +241,7 @@ def test_train_fine_tune_and_evaluate(command, kind):
 
 
 def test_evaluation_scores_what_it_says(views):
-    model = small("quick", mirrored=False)
+    model = small("quick")
     torch.nn.init.zeros_(model.network.last.weight), torch.nn.init.zeros_(model.network.last.bias)
     report = evaluate(model, "studio", "val", limit=400, device="cpu")
     close(report.scores["MPJPE"], space.centre(views.world, H36M).norm(dim=-1).mean(), 0.01)
@@ -266,5 +271,5 @@ def test_bad_requests_are_explained(command, words, message):
 def test_detections_cannot_be_varied(views):
     with pytest.raises(CourseError, match="cannot be varied"):
         fit_lifter(
-            small(), replace(views, detected=views.seen()[0]), Schedule(2), Variety(turn=True)
+            small(), replace(views, detected=views.world[..., :2]), Schedule(2), Variety(turn=True)
         )

@@ -7,6 +7,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -77,19 +78,27 @@ def _canonical(take: str) -> str:
     return " ".join([RENAMED.get(action, action), *number])
 
 
+def _read_take(path: Path) -> np.ndarray:
+    """The joints [T, 32, 3] in an HDF5 or a CDF file."""
+    import cdflib  # which nothing else needs
+
+    try:
+        if path.suffix == ".cdf":
+            return np.reshape(cdflib.CDF(path).varget("Pose"), (-1, 32, 3))
+        with h5py.File(path) as file:
+            return file["3D_positions"][:].T.reshape(-1, 32, 3)
+    except (OSError, ValueError, KeyError) as error:
+        raise CourseError(f"Cannot read the poses in {path}: {error}") from error
+
+
 def _read_takes(folder: Path, subjects: tuple[int, ...]) -> Iterator[dict[str, Any]]:
-    """For each subject, the 32 joints of each take in millimetres, in any shape that holds them."""
+    """For each subject, the joints [T, 32, 3] of each take, in millimetres."""
     archive = folder / "data_3d_h36m.npz"
     packed = read_npz_dictionary(archive, "positions_3d") if archive.exists() else {}
     for subject in (f"S{number}" for number in subjects):
         takes = {name: 1000 * metres for name, metres in packed.get(subject, {}).items()}
-        for path in (folder / subject).glob("MyPoses/3D_positions/[!.]*.h5"):
-            with h5py.File(path) as file:
-                takes[path.stem] = file["3D_positions"][:].T
-        for path in (folder / subject).glob("MyPoseFeatures/D3_Positions/[!.]*.cdf"):
-            import cdflib  # which nothing else needs
-
-            takes[path.stem] = cdflib.CDF(path).varget("Pose")
+        for pattern in ("MyPoses/3D_positions/[!.]*.h5", "MyPoseFeatures/D3_Positions/[!.]*.cdf"):
+            takes |= {path.stem: _read_take(path) for path in (folder / subject).glob(pattern)}
         if not takes:
             raise CourseError(
                 f"{folder} has no poses of {subject}. data/README.md has the layouts."
@@ -102,10 +111,18 @@ def _read_detections(path: Path) -> dict[tuple[str, str], Any]:
     layout = read_npz_dictionary(path, "metadata").get("layout_name", "h36m")
     if layout not in ("h36m", "mpii"):
         raise CourseError(f"{path} has {layout}'s joints. It needs Human3.6M's 17 or MPII's 16.")
-    subjects = read_npz_dictionary(path, "positions_2d")
-    return {
-        (s, _canonical(t)): views for s, takes in subjects.items() for t, views in takes.items()
-    }
+    subjects, found = read_npz_dictionary(path, "positions_2d"), {}
+    for subject, takes in subjects.items():
+        for take, views in takes.items():
+            shapes = {np.shape(points)[1:] for points in views if points is not None}
+            if len(views) != len(CAMERAS) or not shapes <= set(product((16, 17), (2, 3))):
+                raise CourseError(
+                    f"In {path}, {subject} {take} needs 4 arrays [frames, 16 or 17, 2]."
+                )
+            found[subject, _canonical(take)] = views
+    if not found:
+        raise CourseError(f"{path} holds no detections.")
+    return found
 
 
 def _as_h36m(points: Tensor) -> Tensor:
@@ -124,7 +141,7 @@ def read_h36m(folder: Path, split: str, detections: Path | None = None) -> Views
     rows, skipped = [], []
     for i, takes in enumerate(_read_takes(folder, subjects)):
         for take, poses in sorted(takes.items()):
-            world = _tensor(poses).reshape(-1, 32, 3)[:, KEPT] @ _Y_UP.T
+            world = _tensor(poses)[:, KEPT] @ _Y_UP.T
             for index, camera in enumerate(CAMERAS):
                 points = found.get((f"S{subjects[i]}", take), [None] * 4)[index] if found else world
                 if points is None:

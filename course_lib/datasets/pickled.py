@@ -16,6 +16,8 @@ class _DataOnly(pickle.Unpickler):
     """Builds plain containers and NumPy arrays, and refuses every other object."""
 
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("_codecs", "encode"):  # how older NumPy's pickles spell bytes
+            return lambda text, _: text.encode("latin-1")
         current = module.replace(".core", "._core")  # as NumPy 2 calls it
         if current in ("numpy", "numpy._core.multiarray") and name in _ARRAY_PARTS:
             return super().find_class(current, name)

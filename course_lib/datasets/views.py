@@ -44,11 +44,6 @@ class Views:
             return self
         return self[torch.arange(count) * len(self) // count]
 
-    def seen(self) -> tuple[Tensor, Tensor]:
-        """Pixels [N, 17, 2], the detector's if there is one, and camera-frame poses [N, 17, 3]."""
-        xy, xyz = self.rig[self.camera].see(self.world)
-        return xy if self.detected is None else self.detected, xyz
-
 
 def from_four_sides(name: str, clips: Sequence[tuple[str, Tensor]]) -> Views:
     """The course's protocol, for clips that are each an action's name and its poses [T, 17, 3].

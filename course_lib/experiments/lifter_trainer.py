@@ -56,9 +56,6 @@ def train_lifter(
         raise CourseError(f"{init} is another kind of model, so {kind} cannot start from it.")
     torch.manual_seed(schedule.seed)
     model = weights.load_model(init) if init else weights.network_for(config)(config)
-    variety = Variety() if detections else recipe.variety
-    if kind == "lifter":
-        model.config = replace(model.config, mirrored=variety.turn)
 
     file = Path(detections).name if detections else None
     flags: dict[str, Any] = {"size": size, "dataset": dataset, "init": init, "detections": file}
@@ -70,7 +67,7 @@ def train_lifter(
         model,
         load_views(dataset, "fit" if validate else "train", limit, detections),
         schedule,
-        variety,
+        Variety() if detections else recipe.variety,
         validation=load_views(dataset, "val", VALIDATION_LIMIT, detections) if validate else None,
         calibrate=not init,
         folder=folder,

@@ -88,7 +88,7 @@ def _from_pictures(detector: Any, lifter: Any, lab: Lab) -> tuple[float, float]:
     xy, scores = map(torch.cat, zip(*found, strict=True))
     clean, detected = (
         float(space.mpjpe(lifter.lift(*given, flip=False).cpu(), data.labels["xyz"], LSP).mean())
-        for given in ([true_xy.to(device)], [xy, scores])
+        for given in ([true_xy], [xy, scores])
     )
     return clean, detected
 

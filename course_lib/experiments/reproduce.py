@@ -66,10 +66,11 @@ def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
         variants[label] = Series(run.name, values, readings[0].x, curves)
     last = claim.all_runs()[-1]
     lifter = isinstance(last.config, Layers)
+    takes_pictures = any(run.learns_from != "motion" for run in claim.all_runs())
     floor = lifting_measures.mean_pose if lifter else measures.mean_pose_pck
     return Record(
         *(claim.name, claim.statement, claim.metric, command, lab.dataset),
-        real=lab.dataset != "studio",
+        real=lab.dataset != "studio" and not (lab.dataset == "mocap" and takes_pictures),
         seeds=list(claim.seeds),
         variants=variants,
         needs=claim.needs,

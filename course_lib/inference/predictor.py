@@ -116,8 +116,7 @@ class Predictor:
         poses = [Pose(self.skeleton, *row) for row in zip(xy, scores, boxes, strict=True)]
         if self.lifter is None:
             return poses
-        with torch.no_grad():
-            lifted = self.lifter.lift(xy.to(self.device), scores.to(self.device), self.flip).cpu()
+        lifted = self.lifter.lift(xy, scores, self.flip).cpu()
         return [replace(pose, xyz=xyz) for pose, xyz in zip(poses, lifted, strict=True)]
 
     def follow(

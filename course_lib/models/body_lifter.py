@@ -17,7 +17,7 @@ from course_lib.models.lifter import (
     Layers,
     ResidualNetwork,
     Standardizer,
-    check_joints,
+    as_input,
     mirror_space,
 )
 from course_lib.skeletons import LSP, Skeleton
@@ -90,14 +90,14 @@ class BodyLifter(nn.Module):
     def loss(self, xy: Tensor, xyz: Tensor, trust: Tensor) -> Tensor:
         return (self(xy, trust) - xyz).norm(dim=-1).mean() / 1000
 
+    @torch.no_grad()
     def lift(self, xy: Tensor, scores: Tensor | None = None, flip: bool = True) -> Tensor:
         """Poses [B, K, 3] from a detector's joints [B, K, 2], and its scores [B, K] if it has any.
 
         `flip` averages with the answer for their mirror image.
         """
-        skeleton = self.config.skeleton
-        check_joints(xy, skeleton)
-        trust = torch.ones_like(xy[..., 0]) if scores is None else trust_of(scores)
+        skeleton, xy = self.config.skeleton, as_input(self, xy, 2)
+        trust = torch.ones_like(xy[..., 0]) if scores is None else trust_of(as_input(self, scores))
         if not flip:
             return self(xy, trust)
         mirrored = self(mirror_space(xy, skeleton), swap_sides(trust, skeleton, -1))

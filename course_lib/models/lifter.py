@@ -40,7 +40,7 @@ class LifterConfig(Layers):
     picture: int = 1000  # the side, in pixels, of the pictures that it is trained on
     frame: Literal["camera", "world"] = "camera"  # in which it answers
     squared: bool = True  # the paper's loss, or else the distance in metres?
-    mirrored: bool = False  # is it trained on mirror images too, so that the flip test suits it?
+    mirrored: bool = False  # does the flip test suit it? Training on mirror images sets this
 
     INPUT: ClassVar[str] = (
         "Joints [B, J, 2] in pixels of a whole square picture of side `picture`, from a camera "
@@ -48,8 +48,11 @@ class LifterConfig(Layers):
         "with x right, y down and z away from the camera."
     )
 
+    def __post_init__(self) -> None:
+        choose("frame", self.frame, dict.fromkeys(("camera", "world")))
 
-_MODERN = LifterConfig(dropout=0.0, max_norm=False, squared=False, mirrored=True)
+
+_MODERN = LifterConfig(dropout=0.0, max_norm=False, squared=False)
 SIZES = {
     "quick": replace(_MODERN, width=256),
     "course": replace(_MODERN, width=512),
@@ -74,10 +77,11 @@ class Standardizer(nn.Module):
         self.register_buffer("deviation", torch.ones(size))
 
     def fit(self, values: Tensor) -> None:
-        """Learn from training values [N, D]. One that hardly varies is shifted, but not scaled."""
+        """Learn from training values [N, D]. One that hardly varies gets the largest deviation."""
         deviation = values.std(0)
+        largest = deviation.max()
         self.mean.copy_(values.mean(0))
-        self.deviation.copy_(torch.where(deviation > 1e-3 * deviation.max(), deviation, 1.0))
+        self.deviation.copy_(torch.where(deviation > 1e-3 * largest, deviation, largest))
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation
@@ -168,23 +172,32 @@ def mirror_space(xyz: Tensor, skeleton: Skeleton) -> Tensor:
     return swap_sides(torch.cat([-xyz[..., :1], xyz[..., 1:]], -1), skeleton, -2)
 
 
-def check_joints(xy: Tensor, inputs: Skeleton) -> None:
-    """Refuse anything but finite points [B, J, 2] in the joints that a lifter takes."""
-    if xy.shape[1:] != (len(inputs), 2) or not xy.isfinite().all():
+def as_input(model: Any, values: Any, *each: int) -> Tensor:
+    """A tensor or array [B, J, *each], for the joints that a lifter takes, ready for it."""
+    joints = model.config.inputs.joints
+    values = torch.as_tensor(values).to(next(model.parameters()))
+    if values.shape[1:] != (len(joints), *each):
         raise CourseError(
-            f"This lifter takes finite points [B, {len(inputs)}, 2], and was given the shape "
-            f"{tuple(xy.shape)}. Its joints are: {', '.join(inputs.joints)}."
+            f"This lifter needs the shape [B, {', '.join(map(str, (len(joints), *each)))}], not "
+            f"{list(values.shape)}. Its joints are: {', '.join(joints)}."
         )
+    if not values.isfinite().all():
+        pose, joint = (~values.isfinite()).nonzero()[0, :2].tolist()
+        raise CourseError(
+            f"The {joints[joint]} of pose {pose} is NaN or infinite. For body3d, give a missing "
+            "joint any position and a score of 0."
+        )
+    return values
 
 
+@torch.no_grad()
 def lift_pixels(model: Any, xy: Tensor, size: Size | None = None, flip: bool = True) -> Tensor:
     """Poses [B, K, 3] from joints [B, J, 2] in a picture of any `size`, by default the model's own.
 
     The picture's width is taken to span the same angle as in training. `flip` averages with the
     answer for the mirrored picture, if the model was trained on such.
     """
-    config = model.config
-    check_joints(xy, config.inputs)
+    config, xy = model.config, as_input(model, xy, 2)
     if size is not None:
         margin = xy.new_tensor([0, (size[0] - size[1]) / 2])  # pad or trim it to a square
         xy = rescale(xy + margin, config.picture / size[0])

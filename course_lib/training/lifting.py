@@ -12,7 +12,7 @@ from course_lib.datasets import Views
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.models.body_lifter import BodyLifterConfig
-from course_lib.models.lifter import mirror_space
+from course_lib.models.lifter import LifterConfig, mirror_space
 from course_lib.skeletons import H36M, pick
 from course_lib.training.batches import Batch, Resident
 from course_lib.training.detector_noise import misdetect
@@ -126,11 +126,9 @@ def examples(
     return xy, xyz, trust
 
 
-@torch.no_grad()
 def lift_all(model: Any, xy: Tensor, flip: bool = True) -> Tensor:
     """A lifter's poses [N, K, 3], on the CPU, for any number of inputs [N, J, 2]."""
-    device = next(model.parameters()).device
-    return torch.cat([model.lift(part.to(device), flip=flip).cpu() for part in xy.split(4096)])
+    return torch.cat([model.lift(part, flip=flip).cpu() for part in xy.split(4096)])
 
 
 def fit_lifter(
@@ -152,6 +150,8 @@ def fit_lifter(
     config, how, device = model.config, variety or Variety(), pick_device(device)
     if data.detected is not None and how != Variety():
         raise CourseError("Detections belong to their poses, so those cannot be varied.")
+    if isinstance(config, LifterConfig):
+        config = model.config = replace(config, mirrored=how.turn and config.frame == "camera")
     rig, tensors = data.rig.to(device), {"world": data.world, "camera": data.camera}
     tensors |= {} if data.detected is None else {"detected": data.detected}
 

@@ -88,12 +88,13 @@ def _standardizer() -> Iterator[Case]:
         },
         hint="Each column has its own mean and deviation. Use Tensor.std as it comes.",
     )
-    flat = torch.stack([499.5 + 1e-4 * torch.randn(50), 100 * torch.randn(50)], 1)
+    flat = torch.stack([499.5 + 1e-4 * torch.randn(3), values[:, 0]], 1)
     yield Case(
-        "502.5, in a column that was always 499.5, give or take rounding",
+        "502.5, in a column that was always about 499.5, beside one with a deviation of 100",
         lambda network: fitted(network, flat)(tensor([[502.5, 0]]))[0, 0],
-        3,
-        hint="Where a deviation is under a thousandth of the largest, use 1 in its place.",
+        0.03,
+        {"A deviation of 1 makes 3 pixels of noise look like a rare event.": 3},
+        hint="Where a deviation is under a thousandth of the largest, use the largest instead.",
     )
 
 
