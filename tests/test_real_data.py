@@ -9,7 +9,7 @@ import torch
 from scipy.io import loadmat
 
 from course_lib import datasets, geometry, metrics, mocap, weights
-from course_lib.datasets import buffy, h36m
+from course_lib.datasets import buffy, captured, h36m
 from course_lib.experiments.reproduce import reproduce
 from course_lib.experiments.shipping import STEADINESS
 from course_lib.inference import evaluate, predict
@@ -182,7 +182,7 @@ def test_the_mocap_protocol_and_the_lifters_cards(real):
     real("cmu"), real("hdm05")
     train, test = (datasets.load_views("mocap", split) for split in ("train", "test"))
     assert (len(train), len(test)) == (4 * 89_524, 4 * 17_723)
-    assert not {a for a in train.actions if a.startswith("CMU")} & set(test.actions)
+    assert not set(captured.SUBJECTS["train"]) & set(captured.SUBJECTS["test"])
     for name in ("body3d", "lifter"):
         scores, card = evaluate(name, "mocap").scores, weights.read(name).card.scores
         close(list(scores.values()), [card[f"mocap test {metric}"] for metric in scores], 0.05)

@@ -41,7 +41,8 @@ def card_page(name: str) -> str:
     ]
     command = f"`pose-course evaluate {name} --dataset NAME`"
     if hasattr(config, "INPUT"):
-        takes = f"{config.INPUT} Its input joints are: {', '.join(config.inputs.joints)}."
+        lacking = ", ".join(j for j in config.skeleton.joints if j not in config.inputs.joints)
+        takes = config.INPUT + (f" Its input joints are these less {lacking}." if lacking else "")
         method = f"In millimetres, from {command}: true 2D, with the flip test."
     else:
         takes = f"{weights.INPUT} Here `input_size` is {config.input_size}."

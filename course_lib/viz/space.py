@@ -55,6 +55,9 @@ def frame_space(
     middle, reach = (low + high) / 2, 0.55 * max(float((high - low).max()), 1.0)
     for name, value in zip("xyz", middle.tolist(), strict=True):
         ax.set(**{f"{name}lim": (value - reach, value + reach), f"{name}ticklabels": []})
+    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+        axis.line.set_color("0.75")
+    ax.tick_params(color="white", grid_color="0.86")
     ax.set_box_aspect((1, 1, 1), zoom=1.15)
     ax.view_init(climb, turn - 90)
     ax.set_title(title, fontsize=10)
