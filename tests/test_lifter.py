@@ -124,6 +124,7 @@ def test_varied_poses_are_still_bodies_on_the_same_spot(views):
     ratios = bone_lengths(vary(world, Variety(build=0.1))) / bone_lengths(world)
     assert 0.9 <= ratios.min() < 0.91 and 1.09 < ratios.max() <= 1.1
     close(ratios[:, 0], ratios[:, 1])  # the two hips
+    close((vary(world, Variety(wobble=10)) - world).std((0, 2)), [0] + [10] * 16, 1)
 
     def handedness(poses):  # a mirror that did not exchange sides would reverse this
         at = dict(zip(H36M.joints, poses.unbind(1), strict=True))

@@ -53,11 +53,11 @@ DEEPPOSE_RECIPES = {
 #: Crops that often lose the legs, from which a model can learn that a joint may be absent
 TRUNCATED = replace(_GENTLE, zoom=0.2, shift=0.04, close_ups=0.35)
 
-_OTHER_PEOPLE = Variety(turn=True, size=0.12, build=0.12, bend=6, tilt=2)
+_OTHER_PEOPLE = Variety(turn=True, size=0.15, build=0.1, bend=4, tilt=3, wobble=13)
 _PAPER_STEPS = 200 * 24_371  # 200 epochs of Human3.6M
 LIFTER_RECIPES = {
     "quick": LifterRecipe(Schedule(1000, 256, rate=4e-3), _OTHER_PEOPLE),
-    "course": LifterRecipe(Schedule(10_000, 1024, rate=3e-3, weight_decay=0.15), _OTHER_PEOPLE),
+    "course": LifterRecipe(Schedule(7000, 1024, rate=3e-3, weight_decay=0.15), _OTHER_PEOPLE),
     "paper": LifterRecipe(
         Schedule(
             _PAPER_STEPS, 64, "adamw", 1e-3, 0, 0, "exponential", 0.96 ** (_PAPER_STEPS / 1e5)
@@ -65,7 +65,7 @@ LIFTER_RECIPES = {
         Variety(),
     ),
 }
-_PHOTOGRAPHS = replace(_OTHER_PEOPLE, size=0.0, bend=14, tilt=8, wild=True)
+_PHOTOGRAPHS = Variety(turn=True, build=0.12, bend=14, tilt=8, wild=True)
 BODY_RECIPES = {
     "quick": LifterRecipe(LIFTER_RECIPES["quick"].schedule, _PHOTOGRAPHS),
     "course": LifterRecipe(Schedule(7000, 1024, rate=3e-3, weight_decay=0.1), _PHOTOGRAPHS),

@@ -37,6 +37,7 @@ class Variety:
     build: float = 0.0  # the same for each bone, with both sides alike
     bend: float = 0.0  # the deviation, in degrees, by which limbs swing from where they were
     tilt: float = 0.0  # the same for the whole body
+    wobble: float = 0.0  # the deviation, in mm, of each joint on its own: no two rigs are alike
     wild: bool = False  # from any camera, and through a detector's mistakes
 
 
@@ -75,6 +76,9 @@ def vary(world: Tensor, how: Variety) -> Tensor:
     poses = world - spot
     if how.build or how.bend:
         poses = reshape(poses, how)
+    if how.wobble:
+        shift = how.wobble * torch.randn_like(poses[:, 1:])
+        poses = torch.cat([poses[:, :1], poses[:, 1:] + shift], 1)
     if how.tilt:
         poses = space.centre(poses, H36M) @ _swing(poses, how.tilt).mT + poses[:, :1]
     if how.turn:
