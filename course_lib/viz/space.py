@@ -57,7 +57,8 @@ def frame_space(
         ax.set(**{f"{name}lim": (value - reach, value + reach), f"{name}ticklabels": []})
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.line.set_color("0.75")
-    ax.tick_params(color="white", grid_color="0.86")
+    ax.tick_params(color="white")
+    ax.locator_params(nbins=3)
     ax.set_box_aspect((1, 1, 1), zoom=1.15)
     ax.view_init(climb, turn - 90)
     ax.set_title(title, fontsize=10)
