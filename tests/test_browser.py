@@ -195,4 +195,4 @@ def test_the_stacks_and_the_two_people(run_lesson):
     assert slider_changes_its_picture(page, "centre")
     view = page.locator(".widget-vbox", has=page.get_by_text("stack", exact=True))
     handle = view.locator(".noUi-handle").first
-    assert changes(view.locator("img"), lambda: handle.press("ArrowRight"), "stack")
+    assert changes(view.locator("img"), lambda: handle.press("ArrowLeft"), "stack")

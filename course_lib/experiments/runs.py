@@ -180,7 +180,7 @@ def _lifter(name: str, **changes: Any) -> Run:
 LIFTER = _lifter("lifter")
 ABLATED = {
     "residuals": _lifter("lifter-no-residuals", residual=False),
-    "batch norm": _lifter("lifter-no-batch-norm", batch_norm=False),
+    "batch norm": _lifter("lifter-no-norms", batch_norm=False, max_norm=False),
     "dropout": _lifter("lifter-no-dropout", dropout=0.0),
     "max-norm": _lifter("lifter-no-max-norm", max_norm=False),
 }

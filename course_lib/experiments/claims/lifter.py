@@ -6,7 +6,7 @@ from course_lib.experiments import lifting_measures as measures
 from course_lib.experiments import runs
 from course_lib.experiments.claims.claim import Claim
 from course_lib.experiments.lifting_measures import from_pictures, mpjpe
-from course_lib.experiments.runs import ABLATED, LIFTER
+from course_lib.experiments.runs import ABLATED, LIFTER, Run
 
 MPJPE = "MPJPE (mm)"
 _claim = partial(Claim, dataset="mocap", lower_is_better=True)
@@ -18,11 +18,13 @@ _RENDERS = (
 )
 
 
-def _helps_with_noise(name: str, part: str, title: str) -> Claim:
+def _helps_with_noise(
+    name: str, part: str, title: str, base: Run = LIFTER, note: str = ""
+) -> Claim:
     variants = {
         f"{label}, {quality}": (run, mpjpe(noise, curve=not noise))
         for quality, noise in (("clean", 0), ("noisy", 10))
-        for label, run in (("with", LIFTER), ("without", ABLATED[part]))
+        for label, run in (("with", base), ("without", ABLATED[part]))
     }
     return _claim(
         name,
@@ -32,7 +34,7 @@ def _helps_with_noise(name: str, part: str, title: str) -> Claim:
         variants,
         [("with, noisy", "without, noisy", 0)],
         "Trained on true 2D, and tested with Gaussian noise of 10 pixels on each coordinate. The "
-        "paper's noise is a real detector's, in training too.",
+        "paper's noise is a real detector's, in training too." + note,
     )
 
 
@@ -46,7 +48,14 @@ CLAIMS = [
         [("with", "without", 0)],
         _CLEAN,
     ),
-    _helps_with_noise("batch-norm", "batch norm", "Batch normalisation"),
+    _helps_with_noise(
+        "batch-norm",
+        "batch norm",
+        "Batch normalisation",
+        ABLATED["max-norm"],
+        " Neither side has max-norm: with no batch normalisation to scale the signal up again, it "
+        "leaves the network unable to fit the data at all.",
+    ),
     _helps_with_noise("dropout", "dropout", "Dropout"),
     _helps_with_noise("max-norm", "max-norm", "The max-norm constraint"),
     _claim(
