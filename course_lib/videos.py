@@ -62,7 +62,7 @@ def write_video(
         def append(image: Tensor) -> None:
             even = F.pad(image, (0, image.shape[2] % 2, 0, image.shape[1] % 2))  # H.264 needs it
             if not stream.codec_context.is_open:
-                stream.height, stream.width = even.shape[1:]
+                stream.codec_context.height, stream.codec_context.width = even.shape[1:]
             frame = av.VideoFrame.from_ndarray(even.permute(1, 2, 0).contiguous().numpy(), "rgb24")
             container.mux(stream.encode(frame))
 

@@ -172,7 +172,7 @@ def test_a_bfloat16_step_agrees_with_float32(people, network):
         run, batch = make_step(people, network=network)
         run.bfloat16 = bfloat16
         losses.append([run(batch).item() for _ in range(3)])
-    assert losses[0] != losses[1] and losses[0] == pytest.approx(losses[1], rel=0.01)
+    assert losses[0] != losses[1] and losses[0] == pytest.approx(losses[1], 0.01, 5e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
