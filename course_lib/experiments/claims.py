@@ -69,7 +69,7 @@ _DEEPPOSE = [
     Claim(
         "cascade-thresholds",
         "03",
-        "The cascade gains most at PDJ thresholds of 0.15 to 0.2",
+        "The cascade gains more at PDJ thresholds of 0.15 to 0.2 than at strict or loose ones",
         "PDJ of stage 3 minus stage 1 (points)",
         {
             "at 0.05": (runs.STAGE_3, measures.cascade_gain([0.05])),
@@ -77,7 +77,7 @@ _DEEPPOSE = [
             "at 0.4 to 0.5": (runs.STAGE_3, measures.cascade_gain([0.4, 0.45, 0.5])),
         },
         [("at 0.15 to 0.2", "at 0.05", 0), ("at 0.15 to 0.2", "at 0.4 to 0.5", 0)],
-        "The same cascades, on the 12 limb joints.",
+        "The same cascades, on the 12 limb joints. This does not test where the gain peaks.",
     ),
 ]
 

@@ -132,5 +132,10 @@ def learning_curve(history: History) -> Figure:
     axes[0].set(xlabel="step", ylabel="training loss")
     if history.scores:
         axes[1].plot(list(history.scores), list(history.scores.values()), "o-", color=ACCENT)
-        axes[1].set(xlabel="step", ylabel="validation PCK@0.2 (%)", ylim=(0, None), xlim=(0, None))
+        axes[1].set(
+            xlabel="step",
+            ylabel="validation PCK@0.2 (%)",
+            ylim=(0, 1.08 * max(history.scores.values()) + 1),
+            xlim=(0, None),
+        )
     return figure
