@@ -133,5 +133,5 @@ def learning_curve(history: History) -> Figure:
     if history.scores:
         axes[1].plot(list(history.scores), list(history.scores.values()), "o-", color=ACCENT)
         axes[1].set(xlabel="step", ylabel=f"validation {history.metric}")
-        axes[1].set(xlim=(0, None), ylim=(0, None))
+        axes[1].set(xlim=(0, None), ylim=(0, 1.08 * max(history.scores.values()) + 1))
     return figure
