@@ -61,7 +61,7 @@ def test_streamed_batches_equal_resident_ones_and_repeats_count(people):
     rows = shuffled_rows(8, 4, 2, seed=0)
     for a, b in zip(resident.fetch(rows, CPU), streamed.fetch(rows, CPU), strict=True):
         assert all(torch.equal(a[key], b[key]) for key in a)
-    close(resident.tensors["xy"][3], geometry.rescale(mixture[1][0][0].xy, 37 / 128))
+    close(resident.tiles[[3]]["xy"][0], geometry.rescale(mixture[1][0][0].xy, 37 / 128))
 
 
 def test_a_set_larger_than_memory_streams(people, monkeypatch):

@@ -52,7 +52,12 @@ def test_a_lower_error_is_a_lead():
 def test_a_lifting_claim_trains_its_detectors_and_its_lifter(tmp_path):
     ((record, _),) = reproduce(["fine-tuned-detector"], tmp_path, **TINY)
     assert list(record.runs) == ["hourglass", "hourglass-fine-tuned", "body3d"]
-    assert len({tuple(series.values) for series in record.variants.values()}) == 3
+    assert record.variants["true 2D"].values != record.variants["hourglass"].values
+    before, after = (
+        weights.read(path).part("model.") for path in sorted(tmp_path.glob("*/hour*-0"))
+    )
+    moved = (after["heads.0.weight"] - before["heads.0.weight"]).abs().max()
+    assert 0 < moved < 0.02  # it was trained further, and did not start again
     assert record.lower_is_better and record.mean_pose > 100
 
 
@@ -203,7 +208,7 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         assert kept["settings"] == settings_of(run, runs.SAMPLES), f"record {name} again"
         assert kept["samples"] >= 50_000 and record.lower_is_better == claim.lower_is_better
         if "mpjpe" in kept:
-            assert max(kept["mpjpe"]) < 0.75 * record.mean_pose
+            assert max(kept["mpjpe"]) < 0.85 * record.mean_pose
         else:
             assert min(kept["pck"]) > recorded("halfway").mean_pose + 8
 

@@ -8,7 +8,8 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from course_lib import viz
 from course_lib.errors import CourseError
 from course_lib.models.hourglass import StackedHourglass
-from course_lib.teaching import Lesson, build, cells, set_up
+from course_lib.teaching import build, cells, set_up
+from course_lib.teaching.lesson import OnDevice
 from course_lib.viz.views import WIDGET_MIME
 
 
@@ -79,7 +80,7 @@ def test_shipped_weights_go_into_a_students_class_only_if_they_fit(capsys):
         def forward(self, images):
             return super().forward(images.flip(1))
 
-    lesson = Lesson(torch.device("cpu"), *[None] * 5)
+    lesson = OnDevice(torch.device("cpu"))
     assert type(lesson.shipped("hourglass", Same)) is Same
     for edited in (Wider, Rewired):
         assert type(lesson.shipped("hourglass", edited)) is StackedHourglass

@@ -22,8 +22,8 @@ def _helps_with_noise(
     name: str, part: str, title: str, base: Run = LIFTER, note: str = ""
 ) -> Claim:
     variants = {
-        f"{label}, {quality}": (run, mpjpe(noise, curve=not noise))
-        for quality, noise in (("clean", 0), ("noisy", 10))
+        label + quality: (run, mpjpe(noise, curve=not noise))
+        for quality, noise in (("", 0), (", noisy", 10))
         for label, run in (("with", base), ("without", ABLATED[part]))
     }
     return _claim(
