@@ -3,7 +3,7 @@
 import pytest
 
 #: nbval already ignores PNGs and widgets. Saved lessons do not keep a 3D view's live half either.
-LIVE_OUTPUTS = ("application/vnd.plotly.v1+json", "text/html")
+LIVE_OUTPUTS = ("application/vnd.plotly.v1+json", "application/vnd.pose-course.still", "text/html")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

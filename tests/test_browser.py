@@ -36,6 +36,9 @@ def lab(tmp_path_factory, private_cache):
     settings = folder / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"windowingMode": "none"}')  # so that every cell is in the page
+    news = settings.parents[1] / "apputils-extension/notification.jupyterlab-settings"
+    news.parent.mkdir()
+    news.write_text('{"fetchNews": "false"}')  # or a question covers the corner of the page
     options = [f"--port={port}", "--ip=127.0.0.1", f"--IdentityProvider.token={token}"]
     options += ["--no-browser", "--allow-root", "--expose-app-in-browser", "--LabApp.news_url=None"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
@@ -83,6 +86,7 @@ def run_lesson(lab):
         page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         page.get_by_text("The end").or_(page.get_by_text("Traceback")).first.wait_for()
         assert not page.get_by_text("Traceback").count()
+        page.set_default_timeout(30_000)
         return page
 
     with sync_playwright() as playwright:
@@ -153,7 +157,7 @@ def test_the_tour_spins_names_joints_and_takes_a_photo(run_lesson, people, tmp_p
 
     def hovering_names_a_joint():
         rows, columns = ((pixels[..., 0] > 230) & (pixels[..., 2] < 70)).nonzero()
-        page.mouse.move(box["x"] + columns[-1], box["y"] + rows[-1] - 3, steps=3)
+        page.mouse.move(box["x"] + int(columns[-1]), box["y"] + int(rows[-1]) - 3, steps=3)
         return "right_" in "".join(view.locator(".hovertext").all_text_contents())
 
     assert eventually(hovering_names_a_joint)

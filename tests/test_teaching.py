@@ -55,6 +55,18 @@ def test_a_3d_view_names_its_joints(people, monkeypatch):
     )
 
 
+def test_a_clip_has_a_frame_for_each_pose_and_its_still_survives_cleaning(people, monkeypatch):
+    monkeypatch.setattr("plotly.io.renderers.default", "plotly_mimetype")
+    clip = people.labels["xyz"][:3]
+    bundle = viz.views.bundle_of(viz.skeleton_3d(clip, people.skeleton, truth=clip + 9))
+    assert len(bundle[viz.views.PLOTLY_MIME]["frames"]) == 3 and "image/png" not in bundle
+    notebook = new_notebook(cells=[new_code_cell(outputs=[new_output("display_data", bundle)])])
+    build.clean(notebook)
+    assert set(notebook.cells[0].outputs[0].data) == {"image/png"}
+    with pytest.raises(CourseError, match="same shape"):
+        viz.skeleton_3d(clip, people.skeleton, truth=clip[0])
+
+
 def test_text_in_a_table_stays_text():
     page = viz.Table({"<b>": {"a & b": 1.26}}).to_html()
     assert "<th>&lt;b&gt;</th><td>1.3</td>" in page and "a &amp; b" in page

@@ -15,7 +15,7 @@ from PIL import Image
 from course_lib.errors import CourseError
 from course_lib.files import checkout, replacing
 from course_lib.teaching import cells
-from course_lib.viz.views import WIDGET_MIME
+from course_lib.viz.views import STILL_MIME, WIDGET_MIME
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -70,8 +70,8 @@ def clean(notebook: NotebookNode) -> None:
         outputs: list[NotebookNode] = []
         for output in cell.outputs:
             data = output.get("data", {})
-            if "image/png" in data:
-                output.data = {"image/png": _smaller(data["image/png"])}
+            if still := data.get("image/png") or data.get(STILL_MIME):
+                output.data = {"image/png": _smaller(still)}
             elif WIDGET_MIME in data or output.get("name") == "stderr":
                 continue  # a progress bar, or a warning with this machine's paths in it
             if output.output_type == "stream" and outputs and outputs[-1].output_type == "stream":

@@ -15,6 +15,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
+PLOTLY_MIME = "application/vnd.plotly.v1+json"
+#: Given a PNG too, plotly would show that in place of the live view, so its still has another name.
+STILL_MIME = "application/vnd.pose-course.still"
 
 
 def png_of(figure: Figure) -> bytes:
@@ -57,7 +60,8 @@ def bundle_of(thing: Figure | View | Table) -> dict[str, Any]:
     if isinstance(thing, Table):
         return {"text/html": thing.to_html()}
     view = thing if isinstance(thing, View) else View(png_of(thing), {})
-    return view.live | {"image/png": base64.b64encode(view.png).decode()}
+    kind = STILL_MIME if PLOTLY_MIME in view.live else "image/png"
+    return view.live | {kind: base64.b64encode(view.png).decode()}
 
 
 def widget_bundle(widget: Any) -> dict[str, Any]:
