@@ -42,10 +42,10 @@ def lifter_layers() -> Figure:
         (8.35, "undo\nstandardising", ROSE),
         (9.5, "16 joints\nin mm", GREEN),
     ]
-    for (x, text, colour), (after, *_) in zip(steps, [*steps[1:], (0,)], strict=True):
+    for i, (x, text, colour) in enumerate(steps):
         tile(ax, (x, y), (0.92, 0.7), text, colour)
-        if after:
-            arrow(ax, (x + 0.46, y), (after - 0.46, y))
+        if i:
+            arrow(ax, (steps[i - 1][0] + 0.46, y), (x - 0.46, y))
     plus(ax, (6.2, y))
     arrow(ax, (3.45, y), (3.45, 1.85), (6.2, 1.85), (6.2, y + 0.13), colour=ACCENT)
     ax.plot([3.38, 3.38, 6.45, 6.45], [2.1, 2.2, 2.2, 2.1], color=INK, linewidth=1)
