@@ -199,7 +199,8 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         claim.metric,
         claim.needs,
     )
-    assert record.real and record.dataset == claim.dataset and len(set(record.seeds)) >= 3
+    assert record.real == all(run.learns_from != "renders" for run in claim.all_runs())
+    assert record.dataset == claim.dataset and len(set(record.seeds)) >= 3
     assert {k: v.run for k, v in record.variants.items()} == {
         k: run.name for k, (run, _) in claim.variants.items()
     }

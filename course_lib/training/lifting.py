@@ -72,7 +72,7 @@ def reshape(poses: Tensor, how: Variety) -> Tensor:
 def vary(world: Tensor, how: Variety) -> Tensor:
     """Other people [B, 17, 3] doing much the same, on the same spot of the floor."""
     spot = world[:, :1].clone()
-    spot[..., 1] = 0
+    spot[..., 1].zero_()
     poses = world - spot
     if how.build or how.bend:
         poses = reshape(poses, how)
