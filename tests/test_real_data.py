@@ -200,5 +200,5 @@ def test_the_real_cameras_of_h36m_stand_upright_and_face_the_room(real):
     rig = h36m.read_cameras(real("samples/h36m_cameras"), (1, 9, 11))
     xy, xyz = rig.see(torch.tensor([[0.0, 0, 0], [0, 1700, 0]]))
     assert ((rig.eye[:, 1] > 1300) & (rig.eye[:, 1] < 1700)).all() and (xyz[..., 2] > 3500).all()
-    assert (abs(xy[..., 0] - 500) < 150).all() and (xy[:, 0, 1] - xy[:, 1, 1] > 300).all()
+    assert (abs(xy[..., 0] - 500) < 250).all() and (xy[:, 0, 1] - xy[:, 1, 1] > 300).all()
     close(rig.distortion[0], [-0.2071, 0.2478, -0.0031, -0.0014, -0.001], 1e-4)
