@@ -35,17 +35,17 @@ ANKLE_HEIGHT = 75.0
 def clip_names(home: Path, split: str) -> list[str]:
     """The clips in a split, from the folders `cmu` and `hdm05` of `home`."""
     found = {path.stem for part in ("cmu", "hdm05") for path in (home / part).rglob("[!.]*.amc")}
-    names = [name for name in sorted(found - set(motion.GLITCHY)) if _is_in(name, split)]
+    names = [
+        name
+        for name in sorted(found - set(motion.GLITCHY))
+        if motion.actor_of(name) in SUBJECTS[split]
+    ]
     if absent := set(SUBJECTS[split]) - set(map(motion.actor_of, names)):
         raise CourseError(
             f"{home} has no clips of {', '.join(sorted(absent))} in cmu/ or hdm05/, so the {split} "
             "split would be incomplete. data/README.md lists what is needed."
         )
     return names
-
-
-def _is_in(clip: str, split: str) -> bool:
-    return motion.actor_of(clip) in SUBJECTS[split]
 
 
 def read_mocap(home: Path, split: str) -> Iterator[tuple[str, Tensor]]:

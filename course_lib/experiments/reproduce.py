@@ -107,13 +107,15 @@ def reproduce(
         )
     flags = {"dataset": dataset, "samples": None if samples == SAMPLES else samples, "limit": limit}
     words = "".join(f" --{key} {value}" for key, value in flags.items() if value is not None)
+    sources: dict[tuple[Lab, str], Run] = {}
     for claim in claims:  # find any missing dataset now, and not after hours of training
         name = dataset or claim.dataset
         lab = labs.setdefault(name, Lab(Path(out), name, samples, limit, device, progress))
         for needed in claim.also_reads:
             lab.load(needed)
-        for run in claim.all_runs():
-            lab.home_of(run).check_data(run)
+        sources |= {(lab.home_of(run), run.learns_from): run for run in claim.all_runs()}
+    for (lab, _), run in sources.items():  # each once, however many runs share it
+        lab.check_data(run)
     for claim in claims:
         name = dataset or claim.dataset
         result = run_claim(claim, labs[name], f"pose-course reproduce {claim.name}{words}")

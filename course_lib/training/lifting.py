@@ -11,6 +11,7 @@ from course_lib.cameras import Camera, turn_about
 from course_lib.datasets import Views
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
+from course_lib.metrics import part_name
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.models.lifter import LifterConfig, mirror_space
 from course_lib.skeletons import H36M, pick
@@ -59,7 +60,7 @@ def reshape(poses: Tensor, how: Variety) -> Tensor:
     for chain in _CHAINS:
         swing |= dict.fromkeys(chain, _swing(poses, how.bend))
     for parent, child in H36M.bones:
-        part = child.removeprefix("left_").removeprefix("right_")
+        part = part_name(child)
         if part not in stretch:
             stretch[part] = _uniform(poses, 1 - how.build, 1 + how.build, 1)
         bone = stretch[part] * (old[child] - old[parent])

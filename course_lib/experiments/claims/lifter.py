@@ -11,10 +11,14 @@ from course_lib.experiments.runs import ABLATED, LIFTER, Run
 MPJPE = "MPJPE (mm)"
 _claim = partial(Claim, dataset="mocap", lower_is_better=True)
 _CLEAN = "Trained and tested on true 2D."
-_RENDERS = (
-    "500 studio pictures, which are synthetic, of the test subjects' real motion. The lifter is "
-    "the `quick` body3d, on LSP's 14 joints. The detector is the `quick` hourglass, trained on LSP "
-    "and then fine-tuned on 4,000 studio pictures of the training subjects' motion."
+_on_renders = partial(
+    _claim,
+    method="500 studio pictures, which are synthetic, of the test subjects' real motion. The "
+    "lifter is the `quick` body3d, on LSP's 14 joints. The detector is the `quick` hourglass, "
+    "trained on LSP and then fine-tuned on 4,000 studio pictures of the training subjects' "
+    "motion.",
+    paper="45.5 from true 2D and 62.9 from a fine-tuned hourglass (MPJPE on Human3.6M).",
+    also_runs=(runs.BODY_LIFTER,),
 )
 
 
@@ -91,7 +95,7 @@ CLAIMS = [
         ],
         "Gaussian noise on each coordinate. A standing person is about 380 pixels tall.",
     ),
-    _claim(
+    _on_renders(
         "mostly-visual",
         "09",
         "Most of the error from a picture is the detector's, and not the lifter's",
@@ -101,11 +105,8 @@ CLAIMS = [
             "added by the detector": (runs.FINE_TUNED, from_pictures("added")),
         },
         [("with true 2D", "added by the detector", 0)],
-        _RENDERS,
-        paper="45.5 from true 2D and 62.9 from a fine-tuned hourglass (MPJPE on Human3.6M).",
-        also_runs=(runs.BODY_LIFTER,),
     ),
-    _claim(
+    _on_renders(
         "fine-tuned-detector",
         "09",
         "Fine-tuning the detector lowers the 3D error, but not to that of true 2D",
@@ -116,9 +117,6 @@ CLAIMS = [
             "hourglass": (runs.HOURGLASS, from_pictures("detected")),
         },
         [("fine-tuned hourglass", "hourglass", 0), ("true 2D", "fine-tuned hourglass", 0)],
-        _RENDERS,
-        paper="45.5 from true 2D and 62.9 from a fine-tuned hourglass (MPJPE on Human3.6M).",
-        also_runs=(runs.BODY_LIFTER,),
     ),
     _claim(
         "odd-bodies",
