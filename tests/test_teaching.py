@@ -148,7 +148,8 @@ def test_building_does_not_overwrite_somebodys_work(course, name):
     assert "mine" not in path.read_text()
 
 
-def test_outputs_from_real_photographs_are_never_saved(course):
-    edit(course / "notebooks/07_toy.ipynb", "studio", "lsp")
+@pytest.mark.parametrize("change", [("studio", "lsp"), ("dataset =", "source =")])
+def test_outputs_from_real_photographs_are_never_saved(course, change):
+    edit(course / "notebooks/07_toy.ipynb", *change)
     with pytest.raises(CourseError, match="not ours to publish"):
         list(build.build_lessons(root=course))
