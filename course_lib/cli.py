@@ -69,8 +69,12 @@ def predict(
 
 @app.command()
 def train(
-    model: Annotated[str, Argument(help="hourglass, deeppose, lifter or body3d.")],
-    size: Annotated[str, Option(help="quick, course or paper.")] = "quick",
+    model: Annotated[
+        str, Argument(help="hourglass, deeppose, chained, chained-video, lifter or body3d.")
+    ],
+    size: Annotated[
+        str, Option(help="quick, course or paper; for chained, inception too.")
+    ] = "quick",
     dataset: Annotated[str, Option(help="A name, or a mixture such as lsp:3+studio.")] = "studio",
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
@@ -83,6 +87,15 @@ def train(
     ] = None,
     sigma: Annotated[
         float | None, Option(help="The side of a DeepPose refiner's crop, in torso diameters.")
+    ] = None,
+    order: Annotated[
+        str | None, Option(help="A chain's joints, with commas between. [default: easiest first]")
+    ] = None,
+    frames: Annotated[
+        int | None, Option(help="In each of a video chain's training clips. [default: 8]")
+    ] = None,
+    horizon: Annotated[
+        int | None, Option(help="How many earlier poses a video chain is told. [default: 3]")
     ] = None,
     detections: Detections = None,
     validate: Annotated[
@@ -105,7 +118,8 @@ def train(
     from course_lib.viz import learning_curve
 
     choose("model to train", model, TRAINABLE | LIFTERS)
-    pictures = {"input_size": input_size, "close_ups": close_ups, "stages": stages, "sigma": sigma}
+    pictures: dict[str, Any] = {"input_size": input_size, "close_ups": close_ups, "order": order}
+    pictures |= {"stages": stages, "sigma": sigma, "frames": frames, "horizon": horizon}
     joints = {"detections": detections, "validate": validate or None}
     trainer: Any = train_lifter if model in LIFTERS else train_model
     own, others = (joints, pictures) if model in LIFTERS else (pictures, joints)
@@ -206,11 +220,11 @@ def list_data() -> None:
     print(f"Datasets in {data_home()}")
     for name, info in CATALOG.items():
         state = "present" if is_present(name) else "missing"
-        print(f"{name:11}{state:9}{', '.join(info.splits):18}{info.title}")
+        print(f"{name:14}{state:9}{', '.join(info.splits):18}{info.title}")
     print("3D poses, for lifters")
     for name, motion in MOTIONS.items():
         state = "present" if has_motion(name) else "missing"
-        print(f"{name:11}{state:9}{'train, test':18}{motion.title}")
+        print(f"{name:14}{state:9}{'train, test':18}{motion.title}")
 
 
 @data_app.command("get")
@@ -225,6 +239,10 @@ def get_data(
     from course_lib.datasets.download import download
     from course_lib.datasets.motions import MOTIONS
 
+    if name not in MOTIONS and (source := describe(name).made_from):
+        raise CourseError(
+            f"The course makes {name} from {source}. data/README.md says how to get that."
+        )
     if name in MOTIONS and MOTIONS[name].folders:
         raise CourseError(f"{name} has to be fetched by hand. data/README.md says how.")
     print(describe(name).terms)

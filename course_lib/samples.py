@@ -33,6 +33,8 @@ class Sample:
     area: Tensor | None = field(repr=False, default=None)  # [] pixels², for OKS
     xyz: Tensor | None = field(repr=False, default=None)  # [K, 3] mm, camera frame
     intrinsics: Tensor | None = field(repr=False, default=None)  # [3, 3] projects xyz to xy
+    person_box: Tensor | None = field(repr=False, default=None)  # [4] for Penn Action's PCK
+    frame: Tensor | None = field(repr=False, default=None)  # [] its place in a clip, from 0
 
     def tensors(self) -> dict[str, Tensor]:
         """Every tensor that this sample has, by field name."""
@@ -49,14 +51,19 @@ class Sample:
 
     def with_image(self, image: Tensor, matrix: Tensor) -> "Sample":
         """The same person in a shifted and zoomed image, where `matrix` maps old pixels to new."""
-        head_box, area, intrinsics = self.head_box, self.area, self.intrinsics
+        area, intrinsics = self.area, self.intrinsics
+
+        def moved(box: Tensor | None) -> Tensor | None:
+            return None if box is None else geometry.transform_box(box, matrix)
+
         return replace(
             self,
             image=image,
             xy=geometry.transform(self.xy, matrix),
             box=geometry.transform_box(self.box, matrix),
             to_source=self.to_source @ geometry.invert(matrix),
-            head_box=None if head_box is None else geometry.transform_box(head_box, matrix),
+            head_box=moved(self.head_box),
+            person_box=moved(self.person_box),
             area=None if area is None else area * matrix[0, 0] * matrix[1, 1],
             intrinsics=None if intrinsics is None else matrix @ intrinsics,
         )

@@ -167,6 +167,12 @@ FLIC = Skeleton(
     ),
     (*ARMS, *_TRUNK, *_both_sides(("nose", "right_eye"))),
 )
+#: The first of each pair is usually listed as "left", but in the labels it is the right.
+PENN_ACTION = Skeleton(
+    "penn-action",
+    ("head", *map(opposite, LIMB_JOINTS)),
+    (*LIMBS, *_TRUNK, *_both_sides(("head", "right_shoulder"))),
+)
 BUFFY = Skeleton(
     "buffy",
     (*_ARM_JOINTS, "pelvis", "thorax", "neck", "head_top"),

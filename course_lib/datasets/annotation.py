@@ -35,6 +35,8 @@ class Annotation:
     box: Tensor | None = None
     head_box: Tensor | None = None
     area: Tensor | None = None
+    person_box: Tensor | None = None
+    frame: Tensor | None = None
 
 
 def read_matlab(path: Path, key: str, **options: Any) -> Any:
@@ -66,7 +68,15 @@ def with_pictures(people: list[Annotation]) -> list[Annotation]:
     return [person for person in people if person.path not in missing]
 
 
-def decode(people: Sequence[Annotation], skeleton: Skeleton, title: str) -> Iterator[Sample]:
+def first_few(people: list[Annotation], limit: int | None) -> list[Annotation]:
+    """The first `limit` people, or if they are frames of video, the first `limit` clips."""
+    starts = [i for i, person in enumerate(people) if not person.frame]
+    return people[: starts[limit]] if limit and limit < len(starts) else people
+
+
+def decode(
+    people: Sequence[Annotation], skeleton: Skeleton, title: str, largest: int = LARGEST_BOX
+) -> Iterator[Sample]:
     """Read each picture once, and cut each person's surroundings out of it."""
     progress = tqdm(people, f"Decoding {title}", leave=False, delay=1)
     for path, group in groupby(progress, lambda person: person.path):
@@ -75,8 +85,10 @@ def decode(people: Sequence[Annotation], skeleton: Skeleton, title: str) -> Iter
             box = geometry.image_box(geometry.size_of(image)) if person.box is None else person.box
             xy = torch.where(person.labelled[:, None], person.xy, 0.0)
             masks = person.labelled, person.visible & person.labelled
-            extras = {"head_box": person.head_box, "area": person.area}
+            extras = {
+                key: getattr(person, key) for key in ("head_box", "area", "person_box", "frame")
+            }
             sample = Sample(path.name, skeleton, image, xy, *masks, box, **extras)  # type: ignore[arg-type]
-            factor = min(1.0, LARGEST_BOX / float(box[2:].max()))
+            factor = min(1.0, largest / float(box[2:].max()))
             region = geometry.square_box(box, CONTEXT)
             yield sample.with_image(*geometry.cut_out(image, region, factor))

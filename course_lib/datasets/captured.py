@@ -34,13 +34,14 @@ ANKLE_HEIGHT = 75.0
 
 def clip_names(home: Path, split: str) -> list[str]:
     """The clips in a split, from the folders `cmu` and `hdm05` of `home`."""
+    return clips_of(home, SUBJECTS[split], split)
+
+
+def clips_of(home: Path, subjects: tuple[str, ...], split: str) -> list[str]:
+    """The clips of these subjects, who make up the named split and must all be there."""
     found = {path.stem for part in ("cmu", "hdm05") for path in (home / part).rglob("[!.]*.amc")}
-    names = [
-        name
-        for name in sorted(found - set(motion.GLITCHY))
-        if motion.actor_of(name) in SUBJECTS[split]
-    ]
-    if absent := set(SUBJECTS[split]) - set(map(motion.actor_of, names)):
+    names = [n for n in sorted(found - set(motion.GLITCHY)) if motion.actor_of(n) in subjects]
+    if absent := set(subjects) - set(map(motion.actor_of, names)):
         raise CourseError(
             f"{home} has no clips of {', '.join(sorted(absent))} in cmu/ or hdm05/, so the {split} "
             "split would be incomplete. data/README.md lists what is needed."

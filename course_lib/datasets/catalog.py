@@ -6,9 +6,9 @@ from pathlib import Path
 
 from torch import Tensor
 
-from course_lib import geometry, skeletons
-from course_lib.datasets import buffy, coco, flic, lsp, mpii, no_people
-from course_lib.datasets.annotation import Annotation, decode, with_pictures
+from course_lib import geometry, moving, skeletons
+from course_lib.datasets import buffy, clips, coco, flic, lsp, mpii, no_people, penn_action
+from course_lib.datasets.annotation import LARGEST_BOX, Annotation, decode, first_few, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
 from course_lib.errors import CourseError, choose
 from course_lib.files import data_home, has_files
@@ -27,28 +27,24 @@ class DatasetInfo:
     skeleton: Skeleton
     splits: tuple[str, ...]  # the last is the one that is scored by default
     terms: str
-    read: Callable[[Path, str], list[Annotation]] | None = None  # None for the studio
+    read: Callable[[Path, str], list[Annotation]] | None = None  # None if the course makes it
     gives_box: bool = False  # may a model under test be told where the person is?
     #: If sides are not the person's own: how to rename a pose so that it names them likewise
     rename_sides: Callable[[Tensor, Skeleton], Tensor] | None = None
+    video: bool = False  # are its samples the frames of clips?
+    made_from: str = ""  # the folder of real data, if any, that the course makes it from
+    largest_box: int = LARGEST_BOX
 
 
+_CMU = "data from mocap.cs.cmu.edu (funded by NSF EIA-0196217; free use, no resale)."
+_STUDIO_TERMS = f"Rendered by the course. Its motion model is fitted to {_CMU}"
+_LSP_TERMS = (
+    "Johnson and Everingham, BMVC 2010. No licence stated; the photographs belong to their owners."
+)
+_SPLITS = ("train", "val", "test")
 CATALOG = {
-    "studio": DatasetInfo(
-        "The studio (rendered people)",
-        skeletons.MPII,
-        ("train", "val", "test"),
-        "Rendered by the course. Its motion model is fitted to data from mocap.cs.cmu.edu "
-        "(funded by NSF EIA-0196217; free use, no resale).",
-    ),
-    "lsp": DatasetInfo(
-        "Leeds Sports Pose",
-        skeletons.LSP,
-        ("train", "val", "test"),
-        "Johnson and Everingham, BMVC 2010. No licence stated; the photographs belong to their "
-        "owners.",
-        lsp.read_lsp,
-    ),
+    "studio": DatasetInfo("The studio (rendered people)", skeletons.MPII, _SPLITS, _STUDIO_TERMS),
+    "lsp": DatasetInfo("Leeds Sports Pose", skeletons.LSP, _SPLITS, _LSP_TERMS, lsp.read_lsp),
     "lspet": DatasetInfo(
         "Leeds Sports Pose, extended",
         skeletons.LSP,
@@ -109,6 +105,33 @@ CATALOG = {
         "al., ECCV 2014), each under its own Flickr licence, mostly non-commercial.",
         no_people.read_no_people,
     ),
+    "studio-clips": DatasetInfo(
+        "Studio clips", skeletons.MPII, _SPLITS, _STUDIO_TERMS, gives_box=True, video=True
+    ),
+    "mocap-clips": DatasetInfo(
+        "Studio clips of CMU's motion capture",
+        *(skeletons.MPII, _SPLITS, f"Rendered by the course, from {_CMU}"),
+        gives_box=True,
+        video=True,
+        made_from="cmu",
+    ),
+    "lsp-moving": DatasetInfo(
+        "Moving crops of Leeds Sports Pose",
+        *(skeletons.LSP, _SPLITS, _LSP_TERMS),
+        gives_box=True,
+        video=True,
+        made_from="lsp",
+    ),
+    "penn-action": DatasetInfo(
+        "Penn Action",
+        skeletons.PENN_ACTION,
+        _SPLITS,
+        "Zhang, Zhu and Derpanis, ICCV 2013. The videos belong to their owners.",
+        penn_action.read_penn_action,
+        gives_box=True,
+        video=True,
+        largest_box=penn_action.LARGEST_BOX,
+    ),
 }
 #: The seed and the default number of pictures of each of the studio's splits.
 STUDIO_SPLITS = {"train": (0, 4000), "val": (1, 200), "test": (2, 500)}
@@ -119,41 +142,73 @@ def describe(name: str) -> DatasetInfo:
     return choose("dataset", name, CATALOG)
 
 
+def source_of(name: str) -> str:
+    """The folder of real data that a dataset needs, or "" if it needs none."""
+    return name if describe(name).read else describe(name).made_from
+
+
+def shows_photographs(name: str) -> bool:
+    """Whether a dataset's pictures are real, as against rendered."""
+    return source_of(name) in CATALOG
+
+
 def is_present(name: str) -> bool:
     """Whether a dataset is on this machine. The studio always is."""
-    return describe(name).read is None or has_files(data_home() / name)
+    return not source_of(name) or has_files(data_home() / source_of(name))
+
+
+def _studio_code() -> list[bytes]:
+    return [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("studio/*.*"))]
 
 
 def load_studio(count: int, seed: int, shoot: Shoot | None = None, name: str = "") -> PoseDataset:
     """`count` studio pictures, rendered on first use. The cache follows the studio's code."""
     shoot = shoot or Shoot()
-    studio = Path(__file__).parents[1] / "studio"
-    state = [path.read_bytes() for path in sorted(studio.glob("*.*"))]
     return cached(
         name or "studio",
         skeletons.MPII,
         lambda: photograph(count, seed, shoot),
         identity=(count, seed, shoot),
-        state=state,
+        state=_studio_code(),
     )
 
 
+def _make_clips(name: str, split: str, limit: int | None) -> PoseDataset:
+    """A video dataset of the course's own. Its cache follows the code and the data behind it."""
+    source, title = source_of(name), f"{name} {split}"
+    folder = source and (data_home() / source).resolve()
+    code = [Path(str(module.__file__)).read_bytes() for module in (clips, moving)]
+    state = code, _studio_code(), folder and folder_state(folder)
+
+    def make() -> Iterator[Sample]:
+        if shows_photographs(name):
+            return clips.set_moving(load(source, split, limit))
+        return clips.film_split(split, limit, real_motion=bool(source))
+
+    return cached(title, describe(name).skeleton, make, (str(folder), limit), state)
+
+
 def load(name: str, split: str = "train", limit: int | None = None) -> PoseDataset:
-    """One split of a dataset, or its first `limit` people. The studio renders as many as asked."""
+    """One split, or its first `limit` people or clips. The studio renders as many as asked."""
     info = describe(name)
     if split not in info.splits:
         raise CourseError(f"{name} has no split {split!r}. It has: {', '.join(info.splits)}.")
     if limit is not None and limit < 1:
         raise CourseError(f"The limit must be at least 1, not {limit}.")
     read, folder, title = info.read, data_home() / name, f"{name} {split}"
+    if not is_present(name):
+        source = source_of(name)
+        lack = "is not in" if read else "are made from what should be in"
+        get = f"Run `pose-course data get {source}`" if source in CATALOG else "See data/README.md"
+        raise MissingDataset(
+            f"{info.title} {lack} {data_home() / source}. {get}, or set COURSE_DATA to the folder "
+            f"that holds your copy of {source}/."
+        )
+    if read is None and info.video:
+        return _make_clips(name, split, limit)
     if read is None:
         seed, count = STUDIO_SPLITS[split]
         return load_studio(limit or count, seed, name=title)
-    if not is_present(name):
-        raise MissingDataset(
-            f"{info.title} is not in {folder}. Run `pose-course data get {name}`, or set "
-            f"COURSE_DATA to the folder that holds your copy of {name}/."
-        )
 
     def make() -> Iterator[Sample]:
         try:
@@ -162,6 +217,8 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
             raise
         except (OSError, ValueError, KeyError, AttributeError) as error:
             raise CourseError(f"Cannot read the labels in {folder}: {error!r}") from error
-        return decode(with_pictures(people)[:limit], info.skeleton, title)
+        return decode(
+            first_few(with_pictures(people), limit), info.skeleton, title, info.largest_box
+        )
 
     return cached(title, info.skeleton, make, (str(folder.resolve()), limit), folder_state(folder))

@@ -63,6 +63,7 @@ ARCHIVES = {
         Archive((f"{_MPII}.tar.gz",), "images"),
     ],
     "flic": [Archive(("http://vision.grasp.upenn.edu/video/FLIC.zip",), "examples.mat")],
+    "penn-action": [Archive(("https://www.cis.upenn.edu/~kostas/Penn_Action.tar.gz",), "labels")],
     "coco": [
         Archive(
             (f"{_COCO}/annotations/annotations_trainval2017.zip",),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from course_lib.training import Augmentation, Schedule
+from course_lib.training import Augmentation, ClipAugmentation, Schedule
 from course_lib.training.lifting import Variety
 
 
@@ -49,6 +49,24 @@ DEEPPOSE_RECIPES = {
         Schedule(100_000, 128, "adagrad", 5e-4, weight_decay=0, warmup=0, final=1),
         Augmentation(zoom=0, shift=0.05, rotated=0, tint=0),
     ),
+}
+_SGD = Schedule(100_000, 16, "sgd", 0.05, weight_decay=1e-5, decay="exponential", final=0.01)
+CHAIN_RECIPES = {
+    "quick": Recipe(Schedule(steps=200, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
+    "course": Recipe(
+        Schedule(4000, 32, rate=3e-3, weight_decay=0.05), replace(_VARIED, covered=0.5)
+    ),
+    "paper": Recipe(_SGD, Augmentation()),
+    "inception": Recipe(replace(_SGD, rate=0.01), Augmentation()),
+}
+#: The video chain's, whose batch size counts clips
+VIDEO_RECIPES = {
+    "quick": Recipe(Schedule(200, 4, rate=8e-3, weight_decay=0), ClipAugmentation(**vars(_GENTLE))),
+    "course": Recipe(
+        Schedule(1500, 8, rate=1e-3, weight_decay=0.05),
+        ClipAugmentation(**vars(replace(_VARIED, margin=0.95, covered=0.15)), passing=0.6),
+    ),
+    "paper": Recipe(replace(_SGD, batch_size=4), ClipAugmentation(swaying=0, passing=0)),
 }
 #: Crops that often lose the legs, from which a model can learn that a joint may be absent
 TRUNCATED = replace(_GENTLE, zoom=0.2, shift=0.04, close_ups=0.35)

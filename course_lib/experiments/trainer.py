@@ -10,21 +10,21 @@ import torch
 from course_lib import datasets, weights
 from course_lib.datasets.catalog import describe
 from course_lib.errors import CourseError, choose
-from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES
+from course_lib.experiments import starts
+from course_lib.experiments.recipes import CHAIN_RECIPES, DEEPPOSE_RECIPES, RECIPES, VIDEO_RECIPES
 from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
-from course_lib.models.deeppose import DeepPose, deeppose_config
-from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
+from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
-from course_lib.skeletons import Skeleton
 from course_lib.training import History, Schedule, fit
-from course_lib.training.stages import add_stage, as_cascade, borrow, fingerprint, refining
+from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
 
 IMAGENET_TERMS = (
-    f"The first layers start from timm's {BACKBONE}, whose weights are under Apache-2.0 and were "
+    "The first layers start from timm's {}, whose weights are under Apache-2.0 and were "
     "trained on ImageNet, whose pictures are for non-commercial research and education."
 )
-VALIDATION_LIMIT = 200
+PRETRAINED = {MobileNet: BACKBONE, InceptionEncoder: INCEPTION}
+VALIDATION_LIMIT, VALIDATION_CLIPS = 200, 20
 
 
 def parse_mixture(text: str) -> list[tuple[str, int]]:
@@ -44,46 +44,16 @@ def parse_mixture(text: str) -> list[tuple[str, int]]:
     return mixture
 
 
-def _start_hourglass(
-    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
-) -> StackedHourglass:
-    if start and not isinstance(start.config, HourglassConfig):
-        raise CourseError("An hourglass cannot start from DeepPose's weights (--init).")
-    config = start.config if start else hourglass_config(size, skeleton=skeleton)
-    config = replace(config, input_size=input_size or config.input_size)
-    model = weights.network_for(config)(config, download)
-    if start:
-        model.load_state_dict(start.state_dict())
-    return model
-
-
-def _start_deeppose(
-    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
-) -> DeepPose:
-    """The first stage. From an hourglass it can take only the MobileNet that they share."""
-    if isinstance(start, DeepPose | Cascade):
-        first = start.first if isinstance(start, Cascade) else start
-        if input_size not in (None, first.config.input_size):
-            raise CourseError(
-                f"These weights take {first.config.input_size} pixels, and fully connected layers "
-                "cannot change size. Leave out --input-size or --init."
-            )
-        return first
-    config = deeppose_config(size, skeleton=skeleton)
-    model = DeepPose(replace(config, input_size=input_size or config.input_size), download)
-    if start:
-        trunks = [part for part in model.modules() if isinstance(part, MobileNet)]
-        if not trunks or not isinstance(start.stem, MobileNet):
-            raise CourseError("DeepPose and an hourglass share layers only at the course size.")
-        borrow(trunks[0], start.stem.state_dict())
-    return model
-
-
 #: For each kind of model: its recipes, and how to make the network that is trained first
 TRAINABLE = {
-    "hourglass": (RECIPES, _start_hourglass),
-    "deeppose": (DEEPPOSE_RECIPES, _start_deeppose),
+    "hourglass": (RECIPES, starts.start_hourglass),
+    "deeppose": (DEEPPOSE_RECIPES, starts.start_deeppose),
+    "chained": (CHAIN_RECIPES, starts.start_chain),
+    "chained-video": (VIDEO_RECIPES, starts.start_video_chain),
 }
+#: The options that only one kind of model has
+ONLY_FOR = {"stages": "deeppose", "sigma": "deeppose", "order": "chained"}
+ONLY_FOR |= {"frames": "chained-video", "horizon": "chained-video"}
 
 
 def command_line(kind: str, flags: dict[str, Any]) -> str:
@@ -114,6 +84,9 @@ def train_model(
     close_ups: float | None = None,
     stages: int | None = None,
     sigma: float | None = None,
+    order: str | None = None,
+    frames: int | None = None,
+    horizon: int | None = None,
     limit: int | None = None,
     device: str = "auto",
     compile: bool = False,
@@ -123,20 +96,27 @@ def train_model(
     """Train by a size's recipe, with `changes` to its `Schedule`. Gives the run's folder.
 
     The model takes the first dataset's skeleton, unless it starts from one of its own kind in
-    `init`. DeepPose's `stages` are trained in turn, and their histories joined end to end. The
-    same call resumes an interrupted run.
+    `init`. DeepPose's `stages` are trained in turn, and their histories joined end to end. A
+    chain's `order` is its joints' names, with commas between. The same call resumes a run.
     """
     recipes, begin = choose("model to train", kind, TRAINABLE)
     recipe, mixture = choose("size", size, recipes), parse_mixture(dataset)
     changes = {key: value for key, value in changes.items() if value is not None}
     schedule = replace(recipe.schedule, **changes)
     how = replace(recipe.augmentation, close_ups=close_ups or 0.0)
-    for flag, value in (("stages", stages), ("sigma", sigma)):
-        if value is not None and (kind != "deeppose" or not 0 < value < torch.inf):
-            raise CourseError(f"--{flag} is for deeppose only, and must be positive.")
+    special: dict[str, Any] = {"stages": stages, "sigma": sigma, "order": order}
+    special |= {"frames": frames, "horizon": horizon}
+    for flag, value in special.items():
+        if value is not None and kind != ONLY_FOR[flag]:
+            raise CourseError(f"--{flag} is for {ONLY_FOR[flag]} only.")
+        if value is not None and flag in ("stages", "sigma") and not 0 < value < torch.inf:
+            raise CourseError(f"--{flag} must be positive.")
+    how = how if frames is None else replace(how, frames=frames)
+    design: dict[str, Any] = {} if horizon is None else {"horizon": horizon}
+    design |= {} if order is None else {"order": tuple(order.replace(",", " ").split())}
     folder = run_folder(kind, size, out)
     resuming = (folder / weights.CHECKPOINT_FILE).exists()
-    asked, stages = stages, stages or STAGES
+    stages = stages or STAGES
     if resuming and getattr(weights.config_of(weights.read(folder)), "stages", 0) > stages:
         raise CourseError(
             f"{folder} holds a model with more stages, which would be lost. To score only the "
@@ -148,7 +128,7 @@ def train_model(
         raise CourseError(f"{init} is a lifter, so {kind} cannot start from it.")
     torch.manual_seed(schedule.seed)
     skeleton = describe(mixture[0][0]).skeleton
-    model: Any = begin(size, skeleton, start, input_size, not (start or resuming))
+    model: Any = begin(size, skeleton, start, input_size, not (start or resuming), **design)
 
     flags: dict[str, Any] = {
         "size": size,
@@ -156,17 +136,19 @@ def train_model(
         "init": init,
         "input_size": input_size,
     }
-    flags |= {"close_ups": close_ups, "stages": asked, "sigma": sigma, "limit": limit}
+    flags |= {"close_ups": close_ups, **special, "limit": limit}
     flags |= changes | {"out": out}
     before = saved.card if saved else weights.Card()
     terms = before.terms | {name: describe(name).terms for name, _ in mixture}
-    if any(isinstance(part, MobileNet) for part in model.modules()):
-        terms["imagenet"] = IMAGENET_TERMS
+    for layers, source in PRETRAINED.items():
+        if any(isinstance(part, layers) for part in model.modules()):
+            terms["imagenet"] = IMAGENET_TERMS.format(source)
     card = weights.Card([*before.commands, command_line(kind, flags)], terms)
 
     data = [(datasets.load(name, "train", limit), times) for name, times in mixture]
-    few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)
     with_val = next((name for name, _ in mixture if "val" in describe(name).splits), None)
+    few = VALIDATION_CLIPS if with_val and describe(with_val).video else VALIDATION_LIMIT
+    few = min(limit or few, few)
 
     def run(model: Any, schedule: Schedule, folder: Path, origin: str | None) -> History:
         freeze_early_layers(model)

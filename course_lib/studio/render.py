@@ -1,7 +1,9 @@
 """Turn scenes into labelled pictures, as stills or as a clip."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import torch
 import torch.nn.functional as F
@@ -23,6 +25,7 @@ from course_lib.studio.shapes import Shapes, join
 ROLL = 64  # stills are set up this many at a time, so picture i is the same however many you take
 PIXELS_AT_ONCE = 8 * 128 * 128  # few enough for the work to stay in the processor's cache
 FINE = 2  # people are sampled this many times per pixel each way, to smooth their edges
+EXPOSURE = (-0.3, 0.0, 0.3)  # the moments, in frames, that a slow shutter adds together
 
 
 def _look(shapes: Shapes, scenes: Scenes, size: Size, zoom: float) -> tuple[Shapes, Hits]:
@@ -123,16 +126,39 @@ def photograph(count: int, seed: int = 0, shoot: Shoot | None = None) -> Iterato
         yield from _shoot(set_up(poses, dice, shoot), shoot.size, names)
 
 
-def film(frames: int, seed: int = 0, shoot: Shoot | None = None) -> Iterator[Sample]:
-    """A clip of one person at 30 frames a second. With `shoot.mocap`, the seed picks the clip."""
-    shoot = shoot or Shoot()
-    if shoot.mocap:
-        name = shoot.mocap[seed % len(shoot.mocap)]
-        whole = motions.recorded(name)
-        if len(whole.root) < frames:
-            raise CourseError(f"Clip {name} has {len(whole.root)} frames, not {frames}.")
-        motion = Motion(whole.root[:frames], whole.rotations[:frames])
-    else:
-        motion = motions.draw_clip(frames, (seed, 1))
-    scenes = set_up(motion, Dice(frames, (seed, 2), shared=True), shoot, clip=True)
-    return _shoot(scenes, shoot.size, [f"clip-{seed}-{i}" for i in range(frames)])
+def _at_times(motion: Motion, times: Tensor) -> Motion:
+    """The poses at `times` [N], in frames of `motion`. So close, matrices can be blended."""
+    times = times.clamp(0, len(motion.root) - 1)
+    before, after, share = times.floor().long(), times.ceil().long(), times % 1
+    root = motion.root[before].lerp(motion.root[after], share[:, None])
+    turns = motion.rotations[before].lerp(motion.rotations[after], share[:, None, None, None])
+    return Motion(root, turns)
+
+
+def film(
+    frames: int, seed: int = 0, shoot: Shoot | None = None, motion: Motion | None = None
+) -> Iterator[Sample]:
+    """A clip of one person, who by default makes a random motion at 30 frames a second.
+
+    With `shoot.mocap`, the seed picks one of those clips. Or give a `motion` of your own.
+    """
+    shoot, name = shoot or Shoot(), "The motion"
+    needed = math.ceil((frames - 1) * shoot.speed) + 1
+    if motion is None and shoot.mocap:
+        clip = shoot.mocap[seed % len(shoot.mocap)]
+        motion, name = motions.recorded(clip), f"Clip {clip}"
+    motion = motion or motions.draw_clip(needed, (seed, 1))
+    if len(motion.root) < needed:
+        raise CourseError(f"{name} has {len(motion.root)} frames, not {needed}.")
+    moments = EXPOSURE if Dice(1, (seed, 3)).chance(shoot.shutter) else (0.0,)
+    time = (torch.arange(frames)[:, None] + torch.tensor(moments)).flatten()
+    dice = Dice(len(time), (seed, 2), shared=True)
+    scenes = set_up(_at_times(motion, time * shoot.speed), dice, shoot, time)
+    shots = _shoot(scenes, shoot.size, [f"clip-{seed}-{round(t)}" for t in time.tolist()])
+    return (_expose(list(islice(shots, len(moments))), frame) for frame in range(frames))
+
+
+def _expose(shots: list[Sample], frame: int) -> Sample:
+    """One frame, as the mean of the moments in its exposure, labelled as at the middle one."""
+    image = torch.stack([shot.image for shot in shots]).float().mean(0).round().byte()
+    return replace(shots[len(shots) // 2], image=image, frame=torch.tensor(frame))

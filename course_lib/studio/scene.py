@@ -21,7 +21,7 @@ _UP = torch.tensor([0, 1.0, 0])
 
 @dataclass(frozen=True)
 class Shoot:
-    """The studio's knobs. All but `size` and `mocap` are the share of pictures affected."""
+    """The studio's knobs. All but `size`, `mocap` and `speed` are shares of the pictures."""
 
     size: Size = (128, 128)
     occluders: float = 0.15  # something passes between the camera and a joint
@@ -29,11 +29,16 @@ class Shoot:
     truncation: float = 0.0  # a close-up that cuts off the legs
     blur: float = 0.1  # camera shake
     mocap: tuple[str, ...] = ()  # clips of real motion capture to use, such as "02_01"
+    speed: float = 1.0  # of a clip: at 2, a second of motion takes 15 frames and not 30
+    shutter: float = 0.0  # a clip's exposure lasts most of a frame, so whatever moves is blurred
+    passing: float = 0.0  # a clip's occluder, if it has one, crosses the picture
 
     def __post_init__(self) -> None:
         if min(self.size) < 16:
             raise CourseError(f"Studio pictures need at least 16 pixels a side, not {self.size}.")
-        for knob in ("occluders", "second_person", "truncation", "blur"):
+        if not 0 < self.speed < torch.inf:
+            raise CourseError(f"A clip's speed must be positive, not {self.speed}.")
+        for knob in ("occluders", "second_person", "truncation", "blur", "shutter", "passing"):
             if not 0 <= getattr(self, knob) <= 1:
                 raise CourseError(f"{knob} is a share of the pictures, so it lies in 0..1.")
 
@@ -72,7 +77,7 @@ def _stand(motion: Motion, dice: Dice, place: Tensor) -> People:
 
 
 def _occluder(dice: Dice, joints: Tensor, eye: Tensor) -> Shapes:
-    """A bar or a lump on the line from the camera to a random joint, where it first was."""
+    """A bar or a lump on the line from the camera to a random one of the joints [B, K, 3]."""
     target = joints[torch.arange(dice.count), dice.index(joints.shape[1])]
     centre = target.lerp(eye, 0.25)
     half = F.normalize(dice.normal(3) * torch.tensor([1, 1, 0.1]), dim=-1) * dice.uniform(
@@ -80,6 +85,13 @@ def _occluder(dice: Dice, joints: Tensor, eye: Tensor) -> Shapes:
     )
     radius = dice.uniform(50, 130)
     return cone(centre - half, centre + half, (radius, radius), dice.colour((0, 0.8), (0.2, 0.95)))
+
+
+def _drift(dice: Dice, time: Tensor, shoot: Shoot) -> Tensor:
+    """How far [B, 1, 3] a clip's occluder has passed its joint, at each time [B] in frames."""
+    since = time - dice.uniform(0.3, 0.8) * time.max()
+    pace = dice.chance(shoot.passing) * dice.pick([-1, 1]) * dice.uniform(120, 260)
+    return (pace * since)[:, None, None] * torch.tensor([1, 0, 0])
 
 
 def _frame(dice: Dice, xy: Tensor, shoot: Shoot, clip: bool) -> Tensor:
@@ -98,8 +110,9 @@ def _frame(dice: Dice, xy: Tensor, shoot: Shoot, clip: bool) -> Tensor:
     return geometry.crop_matrix(torch.cat([centre, side * aspect], -1), shoot.size)
 
 
-def set_up(motion: Motion, dice: Dice, shoot: Shoot, clip: bool = False) -> Scenes:
-    """A scene for each pose of `motion`. For a clip, pass dice that are shared between frames."""
+def set_up(motion: Motion, dice: Dice, shoot: Shoot, time: Tensor | None = None) -> Scenes:
+    """A scene for each pose of `motion`. A clip has shared dice, and a `time` [B] in frames."""
+    clip = time is not None
     subject = _stand(motion, dice, torch.zeros(dice.count, 3))
     roaming = (motion.root - motion.root.mean(0))[:, ::2].norm(dim=-1).amax().expand(dice.count)
     distance = roaming + dice.uniform(3200, 7000)
@@ -111,7 +124,10 @@ def set_up(motion: Motion, dice: Dice, shoot: Shoot, clip: bool = False) -> Scen
     aside = dice.pick([-1, 1]) * dice.uniform(550, 1000)
     place = torch.stack([aside, torch.zeros_like(aside), dice.uniform(-1500, 300)], -1)
     bystander = _stand(draw_poses(dice), dice, place).shapes
-    occluder = _occluder(dice, subject.joints[:1].expand_as(seen) if clip else subject.joints, eye)
+    aim = subject.joints if time is None else subject.joints[:1].expand_as(seen)
+    if time is not None and shoot.passing:
+        aim = subject.joints[len(time) // 2] + _drift(dice, time, shoot)
+    occluder = _occluder(dice, aim, eye)
     foreground = [
         subject.shapes,
         bystander.only_where(dice.chance(shoot.second_person)),

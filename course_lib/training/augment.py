@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from course_lib import geometry
+from course_lib import geometry, moving
+from course_lib.errors import CourseError
 from course_lib.skeletons import Skeleton
 
 _UPPER_BODY = ("head_top", "nose", "shoulder", "elbow", "hip")
@@ -28,6 +29,19 @@ class Augmentation:
     close_ups: float = 0.0  # share of crops that show only the upper body
 
 
+@dataclass(frozen=True)
+class ClipAugmentation(Augmentation):
+    """The frames of a clip share one random crop and one set of colours, and these then move."""
+
+    frames: int = 8
+    swaying: float = 0.8  # share of clips in which the camera sways
+    passing: float = 0.5  # share in which a patch passes in front of it
+
+    def __post_init__(self) -> None:
+        if self.frames < 1:
+            raise CourseError(f"A clip needs at least 1 frame, not {self.frames}.")
+
+
 def augment(
     tiles: Tensor,
     xy: Tensor,
@@ -39,14 +53,20 @@ def augment(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """A random crop [B, 3, size, size] in 0..1 from each uint8 tile, with its xy and labelled.
 
-    Takes tiles [B, 3, T, T], and joints xy [B, K, 2] and boxes [B, 4] in the tiles' pixels.
+    Takes tiles [B, 3, T, T], and joints xy [B, K, 2] and boxes [B, 4] in the tiles' pixels. For
+    a `ClipAugmentation`, the B tiles are the frames of clips, end to end.
     """
+    frames = how.frames if isinstance(how, ClipAugmentation) else 1
+    clips = len(tiles) // frames
+
+    def shared(draws: Tensor) -> Tensor:
+        return draws.repeat_interleave(frames, 0)
 
     def normal(*shape: int) -> Tensor:
-        return torch.randn(len(tiles), *shape, device=tiles.device).clamp(-2, 2)
+        return shared(torch.randn(clips, *shape, device=tiles.device).clamp(-2, 2))
 
     def uniform(*shape: int) -> Tensor:
-        return torch.rand(len(tiles), *shape, device=tiles.device)
+        return shared(torch.rand(clips, *shape, device=tiles.device))
 
     def around_one(spread: float, channels: int = 1) -> Tensor:
         return 1 + spread * (2 * uniform(channels, 1, 1) - 1)
@@ -58,12 +78,19 @@ def augment(
         upper = [k for k, joint in enumerate(skeleton.joints) if joint.endswith(_UPPER_BODY)]
         known = torch.stack([labelled[:, k] for k in upper], 1)
         chest = geometry.box_around(torch.stack([xy[:, k] for k in upper], 1), known)[:, :2]
+        chest = shared(chest[::frames])  # a crop that followed it would give its motion away
         in_view = (chest - centre).norm(dim=-1, keepdim=True) < side  # and not NaN
         close = (uniform(1) < how.close_ups) & in_view
         centre = torch.where(close, chest, centre)
         side = torch.where(close, side * (0.45 + 0.25 * uniform(1)), side)
     centre = centre + slack * how.shift * side * normal(2)
     degrees = how.degrees * normal() * (uniform() < how.rotated)
+    if isinstance(how, ClipAugmentation):
+        path = moving.sway(uniform(moving.SWAY_DRAWS)[::frames], frames)
+        shift, zoom, turn = (values.flatten(0, 1) for values in path)
+        sways = uniform(1) < how.swaying
+        centre, side = centre + sways * side * shift, side * zoom[:, None] ** sways
+        degrees = degrees + sways[:, 0] * turn
     # A box of negative width is read from right to left, which mirrors the crop for free.
     mirror = uniform(1) < how.mirrored
     window = torch.cat([centre, torch.where(mirror, -side, side), side], -1)
@@ -84,4 +111,8 @@ def augment(
         across, down = ((steps - 0.15 - 0.7 * uniform(2, 1)).abs() < reach).unbind(1)
         patch = down[:, None, :, None] & across[:, None, None, :]
         images = torch.where(patch, uniform(3, 1, 1), images)
+    if isinstance(how, ClipAugmentation):
+        draws = uniform(moving.PATCH_DRAWS)[::frames]
+        patched = moving.paint_patch(images.unflatten(0, (clips, frames)), draws).flatten(0, 1)
+        images = torch.where(uniform(1, 1, 1) < how.passing, patched, images)
     return images.contiguous(memory_format=torch.channels_last), xy, labelled

@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader
 
 from course_lib import geometry
 from course_lib.datasets import PoseDataset
+from course_lib.errors import CourseError
 
 Batch = dict[str, Tensor]
 
@@ -25,7 +26,10 @@ class Batches(Protocol):
 
 
 class Resident:
-    """Tensors [N, ...] that live on the device. An epoch visits `pool`, by default every row."""
+    """Tensors [N, ...] that live on the device. An epoch visits `pool`, by default every row.
+
+    A pool [clips, T] gives all T rows of each clip that is chosen.
+    """
 
     def __init__(self, tensors: Batch, pool: Tensor | None = None) -> None:
         self.tensors = tensors
@@ -37,7 +41,7 @@ class Resident:
     def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
         self.tensors = {key: value.to(device) for key, value in self.tensors.items()}
         for lines in rows.split(10_000):  # a long run's rows would fill a small GPU
-            for chosen in self.pool[lines].to(device):
+            for chosen in self.pool[lines].flatten(1).to(device):
                 yield {key: value.index_select(0, chosen) for key, value in self.tensors.items()}
 
 
@@ -81,7 +85,7 @@ class Streamed:
         loader: Any = DataLoader(
             self.tiles,  # type: ignore[arg-type]
             batch_size=None,
-            sampler=(self.pool[line].tolist() for line in rows),
+            sampler=(self.pool[line].flatten().tolist() for line in rows),
             num_workers=min(8, torch.get_num_threads()) if on_gpu else 0,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or it would draw from the trainer's random numbers
@@ -103,13 +107,26 @@ class Preloaded:
         return Resident(self.tiles[range(len(self.tiles))], self.pool).fetch(rows, device)
 
 
+def clip_rows(data: PoseDataset, frames: int) -> Tensor:
+    """The rows [N, frames] of every run of consecutive frames. A still picture is repeated."""
+    rows = torch.arange(len(data))
+    if "frame" not in data.labels:
+        return rows[:, None].expand(-1, frames)
+    runs = (rows[:, None] + torch.arange(frames))[: max(0, len(data) - frames + 1)]
+    runs = runs[(data.labels["frame"][runs].diff() == 1).all(-1)]
+    if not len(runs):
+        raise CourseError(f"No clip of {data.name} is {frames} frames long.")
+    return runs
+
+
 def tile_batches(
     mixture: Sequence[tuple[PoseDataset, int]],
     input_size: int,
     device: torch.device,
     stream: bool | None = None,
+    frames: int = 1,
 ) -> Batches:
-    """Batches from datasets that are each repeated some number of times an epoch.
+    """Batches, in clips of `frames`, from datasets that are each repeated some times an epoch.
 
     They stream if asked to, or if they would take more than half the device's free memory.
     """
@@ -117,7 +134,8 @@ def tile_batches(
     context = torch.cat([d.spans[:, 1:].amax(1) / d.labels["box"][:, 2:].amax(1) for d in datasets])
     tiles = Tiles(datasets, round(input_size * max(1.15, float(context.median()))))
     rows = torch.arange(len(tiles)).split([len(data) for data in datasets])
-    pool = torch.cat([part.repeat(times) for part, (_, times) in zip(rows, mixture, strict=True)])
+    parts = zip(rows, mixture, strict=True)
+    pool = torch.cat([own[clip_rows(d, frames)].repeat(times, 1) for own, (d, times) in parts])
     if stream is None:
         free = psutil.virtual_memory().available
         if device.type == "cuda":

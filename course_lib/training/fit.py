@@ -9,8 +9,11 @@ from torch import Tensor
 
 from course_lib import geometry, metrics
 from course_lib.datasets import PoseDataset
+from course_lib.datasets.clips import clips_in
 from course_lib.devices import pick_device
-from course_lib.training.augment import Augmentation, augment
+from course_lib.errors import CourseError
+from course_lib.models.chained_video import VideoChainConfig, for_one_video
+from course_lib.training.augment import Augmentation, ClipAugmentation, augment
 from course_lib.training.batches import Batch, tile_batches
 from course_lib.training.loop import History, train
 from course_lib.training.optimizers import Schedule
@@ -37,6 +40,15 @@ def locate_people(
     return torch.cat(found).cpu(), torch.cat(truth)
 
 
+def locate_in_clips(
+    model: Any, data: PoseDataset, margin: float = 1.0, flip: bool = False
+) -> tuple[Tensor, Tensor]:
+    """The same for a video dataset. A video chain starts each clip with an empty memory."""
+    parts = [locate_people(for_one_video(model), clip, margin, flip) for clip in clips_in(data)]
+    found, truth = map(torch.cat, zip(*parts, strict=True))
+    return found, truth
+
+
 def fit(
     model: Any,
     data: PoseDataset | Sequence[tuple[PoseDataset, int]],
@@ -52,15 +64,21 @@ def fit(
     """Train on one dataset, or on several that are each repeated some number of times an epoch.
 
     The validation score is PCK@0.2 on plain crops, without the flip test. `options` go to `train`.
+    A video chain takes a `ClipAugmentation`, and its schedule's batch size counts clips.
     """
     skeleton, size = model.config.skeleton, model.config.input_size
-    how, device = augmentation or Augmentation(), pick_device(device)
+    video, device = isinstance(model.config, VideoChainConfig), pick_device(device)
+    how = augmentation or (ClipAugmentation() if video else Augmentation())
+    if video != isinstance(how, ClipAugmentation):
+        raise CourseError("A video chain needs a ClipAugmentation, and no other model takes one.")
+    frames = how.frames if isinstance(how, ClipAugmentation) else 1
     mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
     mixture = [(part.with_skeleton(skeleton), times) for part, times in mixture]
 
     def prepare(batch: Batch) -> tuple[Tensor, ...]:
         tiles = batch["tiles"].permute(0, 3, 1, 2)
-        return augment(tiles, batch["xy"], batch["labelled"], batch["box"], skeleton, size, how)
+        crops = augment(tiles, batch["xy"], batch["labelled"], batch["box"], skeleton, size, how)
+        return tuple(part.unflatten(0, (-1, frames)) for part in crops) if video else crops
 
     if validation is not None:
         held_out = validation.with_skeleton(skeleton)
@@ -70,14 +88,17 @@ def fit(
 
         @torch.no_grad()
         def validate() -> float:
-            found = [model.locate(part.to(device), flip=False)[0] for part in crops.split(32)]
+            if "frame" in held_out.labels:
+                found = [locate_in_clips(model, held_out, how.margin)[0]]
+            else:
+                found = [model.locate(part.to(device), flip=False)[0] for part in crops.split(32)]
             return metrics.pck(torch.cat(found).cpu(), truth, labelled, torso).percent()
 
         options["validate"] = validate
 
     named = [(part.name, len(part), times) for part, times in mixture]
     settings = {"data": named, "augmentation": asdict(how)} | (settings or {})
-    batches = tile_batches(mixture, size, device, stream)
+    batches = tile_batches(mixture, size, device, stream, frames)
     return train(
         model, batches, prepare, model.loss, schedule, device=device, settings=settings, **options
     )

@@ -99,7 +99,8 @@ def train(
     With a `folder`, a checkpoint is kept there and the same call resumes from it. `settings` are
     whatever else must be unchanged for that to make sense. `prepare` and `loss` must not read
     values back from the device, because on CUDA they are recorded once and replayed. `progress` may
-    be a title for the bar.
+    be a title for the bar. Any part of the model with a method `advance` is told, before each step,
+    what share of the run is over.
     """
     device = pick_device(device)
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -123,6 +124,7 @@ def train(
     rows = shuffled_rows(len(batches), schedule.batch_size, schedule.steps, schedule.seed)
     feed = batches.fetch(rows[first:], device)
     run = Graphed(step) if device.type == "cuda" else step
+    timed: list[Any] = [part for part in model.modules() if hasattr(part, "advance")]
     validate_every = ROUND * -(-schedule.steps // (ROUND * VALIDATIONS))
     title = progress if isinstance(progress, str) else "Training"
     bar = tqdm(desc=title, total=schedule.steps, initial=first, disable=not progress)
@@ -133,6 +135,8 @@ def train(
             model.train()
             for index, batch in enumerate(islice(feed, ROUND), start):
                 step.rate.fill_(schedule.rate_at(index))
+                for part in timed:
+                    part.advance(index / schedule.steps)
                 losses.append(run(batch))
                 bar.update()
             model.eval()

@@ -18,7 +18,7 @@ class Schedule:
 
     steps: int
     batch_size: int = 32
-    optimizer: Literal["muon", "adamw", "rmsprop", "adagrad"] = "muon"
+    optimizer: Literal["muon", "adamw", "rmsprop", "adagrad", "sgd"] = "muon"
     rate: float = 3e-3
     weight_decay: float = 0.02
     warmup: float = 0.03  # the share of the run over which the rate climbs from zero
@@ -96,9 +96,11 @@ def make_optimizers(model: nn.Module, schedule: Schedule, rate: Tensor) -> list[
         return [torch.optim.RMSprop(parameters, foreach=True, capturable=rate.is_cuda, **options)]
     if schedule.optimizer == "adagrad":
         return [torch.optim.Adagrad(parameters, foreach=True, **options)]
+    if schedule.optimizer == "sgd":
+        return [torch.optim.SGD(parameters, momentum=0.9, fused=True, **options)]
     if schedule.optimizer not in ("muon", "adamw"):
         raise CourseError(
-            f"Unknown optimizer {schedule.optimizer!r}: use muon, adamw, rmsprop or adagrad."
+            f"Unknown optimizer {schedule.optimizer!r}: use muon, adamw, rmsprop, adagrad or sgd."
         )
 
     def suits_muon(p: Tensor) -> bool:  # a matrix that mixes channels: not a bias, nor depthwise

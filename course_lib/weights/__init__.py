@@ -18,6 +18,8 @@ from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.models.body_lifter import BodyLifter, BodyLifterConfig
 from course_lib.models.cascade import Cascade, CascadeConfig
+from course_lib.models.chained import ChainConfig, ChainedPose
+from course_lib.models.chained_video import VideoChain, VideoChainConfig
 from course_lib.models.deeppose import DeepPose, DeepPoseConfig
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass
 from course_lib.models.lifter import Lifter, LifterConfig
@@ -32,6 +34,8 @@ KINDS: dict[str, tuple[Any, Any]] = {
     "tapped-hourglass": (TappedHourglass, TappedConfig),
     "deeppose": (DeepPose, DeepPoseConfig),
     "cascade": (Cascade, CascadeConfig),
+    "chain": (ChainedPose, ChainConfig),
+    "video-chain": (VideoChain, VideoChainConfig),
     "lifter": (Lifter, LifterConfig),
     "body-lifter": (BodyLifter, BodyLifterConfig),
 }

@@ -1,0 +1,52 @@
+"""Penn Action: 2,326 short videos of sport, with 13 joints in every frame."""
+
+from pathlib import Path
+
+import torch
+
+from course_lib import geometry
+from course_lib.datasets.annotation import Annotation, from_matlab, read_matlab
+from course_lib.errors import CourseError
+
+MARGIN = 1.15  # of a clip's crop, in sides of the box that holds the person throughout it
+LARGEST_BOX = 192  # pixels; there are 164,000 frames, and the cache holds them all
+
+
+def split_of(path: Path) -> str:
+    """The file says 1 for training and -1 for test. Training clips that end in 0 are held out."""
+    if read_matlab(path, "train").item() != 1:
+        return "test"
+    return "val" if path.stem.endswith("0") else "train"
+
+
+def read_clip(path: Path) -> list[Annotation]:
+    """The frames of one label file. They share one crop, so that it gives no motion away."""
+    x, y, flags, corners = (read_matlab(path, key) for key in ("x", "y", "visibility", "bbox"))
+    if not (
+        x.shape == y.shape == flags.shape and x.shape[1:] == (13,) and corners.shape[1:] == (4,)
+    ):
+        raise CourseError(f"{path} should hold 13 joints and a box for each frame.")
+    xy, labelled = torch.stack([from_matlab(x), from_matlab(y)], -1), torch.from_numpy(flags > 0)
+    rows = torch.arange(len(xy)).clamp(max=len(corners) - 1)  # two clips lack their last box
+    ends = from_matlab(corners)[rows].view(-1, 2, 2)
+    known = torch.ones(ends.shape[:2], dtype=torch.bool)
+    own = geometry.box_around(ends, known)
+    crop = geometry.square_box(geometry.box_around(ends.flatten(0, 1), known.flatten()), MARGIN)
+    frames = path.parents[1] / "frames" / path.stem
+    return [
+        Annotation(
+            frames / f"{t + 1:06}.jpg",
+            *(xy[t], labelled[t], labelled[t], crop),
+            person_box=own[t],
+            frame=torch.tensor(t),
+        )
+        for t in range(len(xy))
+    ]
+
+
+def read_penn_action(folder: Path, split: str) -> list[Annotation]:
+    """Every frame of a split, clip after clip. A joint that is flagged 0 has no usable position."""
+    files = sorted((folder / "labels").glob("[!.]*.mat"))
+    if not files:
+        raise CourseError(f"There are no label files in {folder / 'labels'}.")
+    return [frame for path in files if split_of(path) == split for frame in read_clip(path)]

@@ -1,0 +1,78 @@
+"""The network that a run begins with: a new one, or one that has the weights of `start`."""
+
+from dataclasses import replace
+from typing import Any
+
+from course_lib import weights
+from course_lib.errors import CourseError
+from course_lib.models.backbone import MobileNet
+from course_lib.models.cascade import Cascade
+from course_lib.models.chained import ChainConfig, chain_config
+from course_lib.models.chained_video import video_chain_config
+from course_lib.models.deeppose import DeepPose, deeppose_config
+from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
+from course_lib.skeletons import Skeleton
+from course_lib.training.stages import borrow
+
+
+def share_mobilenet(model: Any, start: Any) -> None:
+    """Give a model the layers of another kind of model's MobileNet."""
+    own, theirs = ([p for p in m.modules() if isinstance(p, MobileNet)] for m in (model, start))
+    if not (own and theirs):
+        raise CourseError("Models of different kinds share layers only at the course size.")
+    borrow(own[0], theirs[0].state_dict())
+
+
+def start_hourglass(
+    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
+) -> StackedHourglass:
+    if start and not isinstance(start.config, HourglassConfig):
+        raise CourseError("An hourglass can start only from another hourglass (--init).")
+    config = start.config if start else hourglass_config(size, skeleton=skeleton)
+    config = replace(config, input_size=input_size or config.input_size)
+    model = weights.network_for(config)(config, download)
+    if start:
+        model.load_state_dict(start.state_dict())
+    return model
+
+
+def start_deeppose(
+    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
+) -> DeepPose:
+    """The first stage. From another kind of model it takes only the MobileNet that they share."""
+    if isinstance(start, DeepPose | Cascade):
+        first = start.first if isinstance(start, Cascade) else start
+        if input_size not in (None, first.config.input_size):
+            raise CourseError(
+                f"These weights take {first.config.input_size} pixels, and fully connected layers "
+                "cannot change size. Leave out --input-size or --init."
+            )
+        return first
+    config = deeppose_config(size, skeleton=skeleton)
+    model = DeepPose(replace(config, input_size=input_size or config.input_size), download)
+    if start:
+        share_mobilenet(model, start)
+    return model
+
+
+def _start_either_chain(
+    config: ChainConfig, start: Any, input_size: int | None, download: bool, **changes: Any
+) -> Any:
+    """From its own kind it keeps the skeleton, and every weight that `changes` leave in place."""
+    alike = start and type(start.config) is type(config)
+    config = start.config if alike else config
+    config = replace(config, input_size=input_size or config.input_size, **changes)
+    model = weights.network_for(config)(config, download)
+    if alike:
+        borrow(model, start.state_dict())
+    elif start:
+        share_mobilenet(model, start)
+    return model
+
+
+def start_chain(size: str, skeleton: Skeleton, *rest: Any, **changes: Any) -> Any:
+    return _start_either_chain(chain_config(size, skeleton=skeleton), *rest, **changes)
+
+
+def start_video_chain(size: str, skeleton: Skeleton, *rest: Any, **changes: Any) -> Any:
+    return _start_either_chain(video_chain_config(size, skeleton=skeleton), *rest, **changes)
