@@ -150,6 +150,9 @@ def evaluate(
     limit: Limit = None,
     flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
     stages: Annotated[int | None, Option(help="Stop a DeepPose cascade after so many.")] = None,
+    beam: Annotated[
+        int | None, Option(help="Decode an image chain by beam search of this width.")
+    ] = None,
     detections: Detections = None,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -164,6 +167,7 @@ def evaluate(
         limit=limit,
         flip=flip,
         stages=stages,
+        beam=beam,
         detections=detections,
         device=device,
     )

@@ -1,4 +1,4 @@
-"""How good is a 2D pose? PCK, PDJ, PCKh, PCP and OKS.
+"""How good is a 2D pose? PCK, PDJ, PCKh, PCP and OKS, and in a video, jitter.
 
 Predictions and truth are [N, K, 2] in the same pixels, and `labelled` is [N, K]. A labelled joint
 counts even if it is hidden; an unlabelled one never counts, whatever its coordinates. A NaN
@@ -125,6 +125,18 @@ def pcp(
     at_ends = errors(predicted, truth)[:, ends]  # [N, L, 2]
     error = at_ends.amax(-1) if strict else at_ends.mean(-1)
     return Tally(error <= alpha * length, labelled[:, ends].all(-1) & (length > 0))
+
+
+def jitter(
+    predicted: Tensor, truth: Tensor, labelled: Tensor, yardstick: Tensor, frame: Tensor
+) -> float:
+    """How far a joint moves between frames, beyond its true motion, in percent of the yardstick.
+
+    It is the mean over all joints that are labelled in two rows whose `frame` [N] follows on.
+    """
+    unexplained = errors(predicted.diff(dim=0), truth.diff(dim=0)) / yardstick[1:, None]
+    follows = (frame.diff() == 1) & (yardstick[1:] > 0)
+    return 100 * float(unexplained[labelled[1:] & labelled[:-1] & follows[:, None]].mean())
 
 
 def coco_sigmas(skeleton: Skeleton) -> Tensor:

@@ -15,10 +15,10 @@ from course_lib import geometry, metrics
 from course_lib.analysis import plausibility, presence, subjects
 from course_lib.experiments.runs import Lab
 from course_lib.models.cascade import Cascade
-from course_lib.models.deeppose import DeepPose
-from course_lib.models.hourglass import stack_poses
+from course_lib.models.chained_video import VideoChainConfig
+from course_lib.models.hourglass import HourglassConfig, stack_poses
 from course_lib.skeletons import LIMB_JOINTS, LSP
-from course_lib.training.fit import plain_crops
+from course_lib.training.fit import locate_in_clips, plain_crops
 
 SCORED = LSP.indices(LIMB_JOINTS)
 THRESHOLDS = [step / 40 for step in range(1, 21)]  # of a PDJ curve, in torso diameters
@@ -61,15 +61,16 @@ def _run(model: Any, crops: Tensor, raw: bool = False) -> Tensor:
         batch = batch.to(device, memory_format=torch.channels_last)
         if raw or isinstance(model, Cascade):
             parts.append(model(batch))
-        elif isinstance(model, DeepPose):
-            parts.append(model.locate(batch, flip=False)[0][None])
-        else:
+        elif isinstance(model.config, HourglassConfig):
             parts.append(stack_poses(model(batch), model.config))
+        else:
+            parts.append(model.locate(batch, flip=False)[0][None])
     return torch.cat(parts, 1).cpu()
 
 
 @lru_cache(maxsize=4)
-def _people(lab: Lab, size: int, name: str | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def people(lab: Lab, size: int, name: str | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Test crops [N, 3, size, size], their joints [N, K, 2], and labelled and visible [N, K]."""
     data = lab.load(name).with_skeleton(LSP)
     return *plain_crops(data, size), data.labels["labelled"], data.labels["visible"]
 
@@ -77,7 +78,11 @@ def _people(lab: Lab, size: int, name: str | None) -> tuple[Tensor, Tensor, Tens
 @lru_cache(maxsize=64)
 def answers(model: Any, lab: Lab, dataset: str | None = None) -> Answers:
     """Run a model on a test set, once however many measures ask."""
-    crops, *labels = _people(lab, model.config.input_size, dataset)
+    if isinstance(model.config, VideoChainConfig):
+        data = lab.clips("test").with_skeleton(LSP)
+        found, truth = locate_in_clips(model, data)
+        return Answers(found[None], truth, data.labels["labelled"], data.labels["visible"])
+    crops, *labels = people(lab, model.config.input_size, dataset)
     return Answers(_run(model, crops), *labels)
 
 
@@ -194,20 +199,20 @@ def centring(person: int, alone: bool = False, mean_pose: bool = False) -> Measu
     """
 
     def measure(model: Any, lab: Lab) -> Reading:
-        given = _people(lab, model.config.input_size, None)
+        given = people(lab, model.config.input_size, None)
         crops, truth, labelled, _ = (values[:PAIRS] for values in given)
         centres, curve = [0.0] if alone or mean_pose else [step / 6 for step in range(7)], []
         for centre in centres:
-            joined, people, whole = subjects.side_by_side(crops, truth, GAP, centre)
+            joined, both, whole = subjects.side_by_side(crops, truth, GAP, centre)
             known = labelled.roll(-person, 0)
-            torso = metrics.torso_size(people[person], known, LSP)
+            torso = metrics.torso_size(both[person], known, LSP)
             if mean_pose:
                 found = _mean_pose(answers(model, lab), lab, model.config.input_size).poses[
                     0, :PAIRS
                 ]
             else:
                 found = _run(model, crops if alone else joined)[-1]
-            tally = metrics.pck(found, people[person], known & whole[person], torso)
+            tally = metrics.pck(found, both[person], known & whole[person], torso)
             curve.append(tally.percent(SCORED))
         return Reading(curve[0], centres, curve) if len(curve) > 1 else Reading(curve[0])
 

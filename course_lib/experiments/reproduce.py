@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from course_lib.datasets.catalog import CATALOG, shows_photographs
 from course_lib.errors import CourseError, choose
 from course_lib.experiments import lifting_measures, measures
 from course_lib.experiments.claims import CLAIMS, Claim
@@ -19,6 +19,7 @@ from course_lib.experiments.runs import SAMPLES, Lab, Run
 from course_lib.files import checkout, replacing
 from course_lib.models.cascade import CascadeConfig
 from course_lib.models.lifter import Layers
+from course_lib.models.probe import probe
 
 
 def settings_of(run: Run, samples: int) -> dict[str, Any]:
@@ -35,11 +36,9 @@ def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
     trained, schedule = [lab.trained(run, seed) for seed in seeds], run.schedule(lab.samples, 0)
     model, config, lifter = trained[0].model, run.config, isinstance(run.config, Layers)
     metric, measure = ("mpjpe", lifting_measures.mpjpe()) if lifter else ("pck", measures.pck())
-    shape = (len(config.inputs), 2) if lifter else (3, config.input_size, config.input_size)
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        one = torch.zeros(1, *shape, device=next(model.parameters()).device)
-        _ = model.lift(one, flip=False) if lifter else model(one)
-    crops_each = len(config.skeleton) if isinstance(config, CascadeConfig) else 1
+    with FlopCounterMode(display=False) as counter:
+        probe(model)
+    crops_each = len(config.skeleton) if isinstance(config, CascadeConfig) else run.frames
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "multiply_adds": counter.get_total_flops() // 2,
@@ -49,6 +48,10 @@ def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
         "hardware": sorted({one.hardware for one in trained}),
         "settings": settings_of(run, lab.samples),
     }
+
+
+def _is_real(dataset: str) -> bool:
+    return shows_photographs(dataset) if dataset in CATALOG else True
 
 
 def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
@@ -70,7 +73,7 @@ def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
     floor = lifting_measures.mean_pose if lifter else measures.mean_pose_pck
     return Record(
         *(claim.name, claim.statement, claim.metric, command, lab.dataset),
-        real=lab.dataset != "studio" and not (lab.dataset == "mocap" and takes_pictures),
+        real=not takes_pictures if lab.dataset == "mocap" else _is_real(lab.dataset),
         seeds=list(claim.seeds),
         variants=variants,
         needs=claim.needs,

@@ -26,6 +26,9 @@ from course_lib.training.stages import add_stage, as_cascade, fingerprint, stage
 SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
 #: What is trained on, and how often in an epoch, to be scored on each dataset's test split
 MIXTURES = {"lsp": (("lsp", 5), ("lspet", 1)), "studio": (("studio", 1),)}
+#: The clips that a video claim uses, for each dataset that it may be asked to run on
+CLIPS = {"studio": "studio-clips", "lsp": "lsp-moving"}
+CLIPS |= {name: name for name, info in datasets.CATALOG.items() if info.video}
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,15 @@ class Run:
     augmentation: Any = RECIPES["quick"].augmentation  # or for a lifter, a `Variety`
     after: "Run | None" = None  # the run that trains the stage before, or the model to fine-tune
     optimizer: Any = "muon"
-    learns_from: Literal["photographs", "motion", "renders"] = "photographs"
+    learns_from: Literal["photographs", "motion", "renders", "clips"] = "photographs"
+
+    @property
+    def frames(self) -> int:
+        """How many pictures each item of a batch holds."""
+        return getattr(self.augmentation, "frames", 1)
 
     def schedule(self, samples: int, seed: int) -> Schedule:
-        steps = max(1, round(self.length * samples / self.batch_size))
+        steps = max(1, round(self.length * samples / (self.batch_size * self.frames)))
         seed = stage_seed(seed, len(self.lineage()))
         return Schedule(
             steps, self.batch_size, self.optimizer, self.rate, weight_decay=0, seed=seed
@@ -88,6 +96,9 @@ class Lab:
     def renders(self, split: str) -> datasets.PoseDataset:
         return load_renders(self.dataset, split, self.limit)
 
+    def clips(self, split: str) -> datasets.PoseDataset:
+        return self.load(choose("dataset for video claims", self.dataset, CLIPS), split)
+
     def views(self, split: str) -> datasets.Views:
         return datasets.load_views(self.dataset, split, self.limit)
 
@@ -106,12 +117,20 @@ class Lab:
 
     def check_data(self, run: Run) -> None:
         """Raise now whatever error a missing dataset would raise later."""
-        _ = self.mixture() if run.learns_from == "photographs" else self.views("test")
+        if run.learns_from == "photographs":
+            self.mixture()
+        else:
+            _ = self.clips("test") if run.learns_from == "clips" else self.views("test")
 
     def _training_data(self, run: Run) -> Any:
         if run.learns_from == "photographs":
             return self.mixture()
-        return self.views("train") if run.learns_from == "motion" else self.renders("train")
+        sources: dict[str, Any] = {
+            "motion": self.views,
+            "renders": self.renders,
+            "clips": self.clips,
+        }
+        return sources[run.learns_from]("train")
 
     def _untrained(self, run: Run, seed: int) -> Any:
         before = run.after and copy.deepcopy(self.trained(run.after, seed).model)

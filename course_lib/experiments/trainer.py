@@ -103,7 +103,7 @@ def train_model(
     recipe, mixture = choose("size", size, recipes), parse_mixture(dataset)
     changes = {key: value for key, value in changes.items() if value is not None}
     schedule = replace(recipe.schedule, **changes)
-    how = replace(recipe.augmentation, close_ups=close_ups or 0.0)
+    how: Any = replace(recipe.augmentation, close_ups=close_ups or 0.0)
     special: dict[str, Any] = {"stages": stages, "sigma": sigma, "order": order}
     special |= {"frames": frames, "horizon": horizon}
     for flag, value in special.items():

@@ -11,13 +11,16 @@ from tqdm.auto import tqdm
 
 from course_lib import datasets, metrics
 from course_lib.datasets import PoseDataset
-from course_lib.datasets.catalog import describe
+from course_lib.datasets.catalog import describe, shows_photographs
+from course_lib.datasets.clips import clips_in
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.inference.lifting import evaluate_lifter
 from course_lib.inference.predictor import Predictor, in_batches
 from course_lib.inference.report import Report
 from course_lib.models.cascade import Cascade, first_stages
+from course_lib.models.chain_search import Beam
+from course_lib.models.chained_video import for_one_video
 from course_lib.models.lifter import Layers
 from course_lib.skeletons import LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
 from course_lib.weights import load_model
@@ -65,9 +68,18 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
         sigmas = metrics.coco_sigmas(own)
         similarity = metrics.oks(predicted, truth, labelled, data.labels["area"], sigmas)
         scores[f"Mean OKS ({len(shared)} joints)"] = 100 * float(similarity.nanmean())
+    if "person_box" in data.labels:
+        in_box = metrics.pck(predicted, truth, labelled, data.labels["person_box"][:, 2:].amax(-1))
+        scores[f"PCK@0.2 of the person's box ({len(shared)} joints)"] = in_box.percent()
     tally = metrics.pck(predicted, truth, labelled, torso)
     for joints in (limb_joints, shared):
         scores[f"PCK@0.2 ({len(joints)} joints)"] = tally.percent(own.indices(joints))
+    rows = own.indices(limb_joints)
+    if "frame" in data.labels:
+        hidden = metrics.Tally(tally.correct, tally.counted & ~data.labels["visible"])
+        scores["PCK@0.2 hidden"] = hidden.percent(rows)
+        limbs_only = predicted[:, rows], truth[:, rows], labelled[:, rows]
+        scores["Jitter, of the torso"] = metrics.jitter(*limbs_only, torso, data.labels["frame"])
     for part in dict.fromkeys(map(metrics.part_name, shared)):
         sides = own.indices(joint for joint in shared if metrics.part_name(joint) == part)
         scores[f"PCK@0.2 {part}"] = tally.percent(sides)
@@ -79,7 +91,6 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
                 scores[f"PCP strict {kind}"] = parts.percent()
     if set(LSP.joints) <= set(shared):
         scores |= _pcp_on_ten_sticks(predicted, truth, labelled, own)
-    rows = own.indices(limb_joints)
     curve = metrics.pdj(predicted, truth, data.labels["labelled"], own, PDJ_THRESHOLDS)
     for alpha, detected in zip(PDJ_THRESHOLDS, curve, strict=True):
         scores[f"PDJ@{alpha} ({len(rows)} joints)"] = detected.percent(rows)
@@ -94,6 +105,7 @@ def evaluate(
     limit: int | None = None,
     flip: bool = True,
     stages: int | None = None,
+    beam: int | None = None,
     detections: str | Path | None = None,
     device: str = "auto",
     progress: bool = True,
@@ -102,13 +114,18 @@ def evaluate(
 
     Unless the protocol gives a box, the model gets the whole picture and must find the person. Its
     best guess is scored even where it is unsure that anybody is there. `stages` stops a cascade
-    after that many. A lifter is scored on 3D poses, from their true 2D or from `detections`.
+    after that many, and `beam` decodes an image chain by a search of that width. A video chain
+    follows each clip of a video dataset from its start.
+
+    A lifter is scored on 3D poses, from their true 2D or from `detections`.
     """
     network: Any = model if isinstance(model, nn.Module) else load_model(model)
     if stages is not None:
         if not isinstance(network, Cascade):
             raise CourseError("Only a DeepPose cascade has stages to choose from.")
         network = first_stages(network, stages)
+    if beam is not None:
+        network = Beam(network, beam)
     if isinstance(network.config, Layers):
         lifter = network.eval().to(pick_device(device))
         return evaluate_lifter(lifter, dataset, split or "test", limit, detections, flip)
@@ -118,15 +135,21 @@ def evaluate(
     data = datasets.load(dataset, split or info.splits[-1], limit)
     poses = []
     hidden = None if progress else True  # None hides it unless there is a terminal
-    for batch in in_batches(tqdm(data, "Evaluating", leave=False, disable=hidden, delay=1)):
-        images, boxes = [s.image for s in batch], torch.stack([s.box for s in batch])
-        poses += predictor.in_boxes(images, boxes) if info.gives_box else predictor.batch(images)
+    with tqdm(None, "Evaluating", len(data), False, disable=hidden, delay=1) as bar:
+        for batch in clips_in(data) if info.video else in_batches(data):
+            images, boxes = zip(*((sample.image, sample.box) for sample in batch), strict=True)
+            if info.gives_box:
+                stream = for_one_video(predictor.model) if info.video else None
+                poses += predictor.in_boxes(images, torch.stack(boxes), stream)
+            else:
+                poses += predictor.batch(images)
+            bar.update(len(images))
     predicted = torch.stack([pose.xy for pose in poses])
     if info.rename_sides:
         predicted = info.rename_sides(predicted, predictor.skeleton)
     scores = score(predicted, predictor.skeleton, data)
     if not info.gives_box:
         scores["Somebody found"] = 100 * sum(pose.found for pose in poses) / len(poses)
-    kind = "real" if info.read else "synthetic"
+    kind = "real" if shows_photographs(dataset) else "synthetic"
     given = "the dataset's boxes" if info.gives_box else "no box"
     return Report(f"{data.name}: {len(data)} {kind} samples, {given}, in percent", scores)

@@ -14,7 +14,9 @@ from course_lib import geometry
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.inference import finder
+from course_lib.inference.tracking import steadied
 from course_lib.models.body_lifter import BodyLifterConfig
+from course_lib.models.chained_video import VideoChainConfig, for_one_video
 from course_lib.models.lifter import LifterConfig
 from course_lib.skeletons import Skeleton
 from course_lib.weights import load_model
@@ -97,22 +99,28 @@ class Predictor:
         self, images: Sequence[Tensor], box: Tensor | None = None, near: Tensor | None = None
     ) -> list[Pose]:
         """The same for several images, which may differ in size. `near` [4] is where to start."""
+        boxes, found = self._find(images, box, near)
+        poses = self.in_boxes(images, boxes)
+        return [replace(pose, found=there) for pose, there in zip(poses, found, strict=True)]
+
+    def _find(
+        self, images: Sequence[Tensor], box: Tensor | None, near: Tensor | None
+    ) -> tuple[Tensor, list[bool]]:
+        """The crop [N, 4] to look at in each image, and whether anybody seems to be in it."""
         for image in images:
             check_input(image, box)
         if box is not None:
-            return self.in_boxes(
-                images, geometry.square_box(box, BOX_MARGIN).expand(len(images), 4)
-            )
+            return geometry.square_box(box, BOX_MARGIN).expand(len(images), 4), [True] * len(images)
         findings = finder.find_subjects(self._finder, images, near)
-        poses = self.in_boxes(images, torch.stack([finding.box for finding in findings]))
-        return [
-            replace(pose, found=finding.confidence >= finder.PRESENT)
-            for pose, finding in zip(poses, findings, strict=True)
-        ]
+        boxes = torch.stack([finding.box for finding in findings])
+        return boxes, [finding.confidence >= finder.PRESENT for finding in findings]
 
-    def in_boxes(self, images: Sequence[Tensor], boxes: Tensor) -> list[Pose]:
-        """The pose in exactly these crops [N, 4], one for each image."""
-        xy, scores = look(self.model, images, boxes, self.flip)
+    def in_boxes(self, images: Sequence[Tensor], boxes: Tensor, stream: Any = None) -> list[Pose]:
+        """The pose in exactly these crops [N, 4], one for each image.
+
+        They are unrelated, unless they are the next frames of a `stream` from `for_one_video`.
+        """
+        xy, scores = look(stream or self.model, images, boxes, self.flip)
         poses = [Pose(self.skeleton, *row) for row in zip(xy, scores, boxes, strict=True)]
         if self.lifter is None:
             return poses
@@ -122,15 +130,37 @@ class Predictor:
     def follow(
         self, frames: Iterable[Tensor], box: Tensor | None = None
     ) -> Iterator[tuple[Tensor, Pose]]:
-        """Each frame of a video with its pose, staying with the same person while they are seen."""
+        """Each frame of a video with its pose, staying with the same person while they are seen.
+
+        A video chain keeps its memory until the person is lost, or is suddenly somewhere else.
+        """
+        crop, stream = None, None
+        for batch, boxes, found in self._crops(frames, box):
+            if not isinstance(self.model.config, VideoChainConfig):
+                poses = self.in_boxes(batch, boxes)
+            else:
+                poses = []
+                for frame, latest, there in zip(batch, boxes, found, strict=True):
+                    crop = steadied(crop, latest)
+                    if crop is None:
+                        crop, stream = latest, for_one_video(self.model)
+                    poses += self.in_boxes([frame], crop[None], stream)
+                    crop = crop if there else None
+            for frame, pose, there in zip(batch, poses, found, strict=True):
+                yield frame, replace(pose, found=there)
+
+    def _crops(
+        self, frames: Iterable[Tensor], box: Tensor | None
+    ) -> Iterator[tuple[list[Tensor], Tensor, list[bool]]]:
+        """Batches of frames with what `_find` makes of them, each starting where the last ended."""
         near = None
         for batch in in_batches(frames):
             if near is None and box is None:
-                first = self(batch[0])
-                near = first.box if first.found else None
-            poses = self.batch(batch, box, near)
-            near = poses[-1].box if poses[-1].found else None
-            yield from zip(batch, poses, strict=True)
+                boxes, found = self._find(batch[:1], None, None)
+                near = boxes[0] if found[0] else None
+            boxes, found = self._find(batch, box, near)
+            near = boxes[-1] if found[-1] else None
+            yield batch, boxes, found
 
 
 def check_input(image: Tensor, box: Tensor | None, name: str = "the picture") -> None:

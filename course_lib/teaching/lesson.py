@@ -22,6 +22,7 @@ from course_lib.models.body_lifter import BodyLifterConfig, body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.hourglass import HourglassConfig, hourglass_config
 from course_lib.models.lifter import Layers, LifterConfig, lifter_config
+from course_lib.models.probe import probe
 from course_lib.skeletons import LSP
 from course_lib.weights import load_model
 
@@ -48,15 +49,10 @@ class OnDevice:
         if network is None:
             return reference.to(self.device)
         config, lifter = reference.config, isinstance(reference.config, Layers)
-        shape = (len(config.inputs), 2) if lifter else (3, config.input_size, config.input_size)
-        probe = torch.rand(1, *shape, generator=torch.Generator().manual_seed(0))
         try:
             yours = network(config).eval()
             yours.load_state_dict(reference.state_dict())
-            with torch.no_grad():
-                both = [
-                    m.lift(400 + 200 * probe) if lifter else m(probe) for m in (yours, reference)
-                ]
+            both = probe(yours, frames=5), probe(reference, frames=5)
             torch.testing.assert_close(*both, rtol=1e-3, atol=0.1 if lifter else 1e-3)
         except (RuntimeError, AssertionError, TypeError) as error:
             reason = (str(error) or repr(error)).splitlines()[0]

@@ -18,6 +18,7 @@ from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.models.body_lifter import BodyLifter, BodyLifterConfig
 from course_lib.models.cascade import Cascade, CascadeConfig
+from course_lib.models.chain_search import Ensemble, EnsembleConfig
 from course_lib.models.chained import ChainConfig, ChainedPose
 from course_lib.models.chained_video import VideoChain, VideoChainConfig
 from course_lib.models.deeppose import DeepPose, DeepPoseConfig
@@ -35,6 +36,7 @@ KINDS: dict[str, tuple[Any, Any]] = {
     "deeppose": (DeepPose, DeepPoseConfig),
     "cascade": (Cascade, CascadeConfig),
     "chain": (ChainedPose, ChainConfig),
+    "chain-ensemble": (Ensemble, EnsembleConfig),
     "video-chain": (VideoChain, VideoChainConfig),
     "lifter": (Lifter, LifterConfig),
     "body-lifter": (BodyLifter, BodyLifterConfig),
