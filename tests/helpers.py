@@ -4,6 +4,8 @@ import torch
 
 from course_lib import geometry
 from course_lib.models.cascade import Cascade, CascadeConfig
+from course_lib.models.chained import ChainedPose, chain_config
+from course_lib.models.chained_video import VideoChain, video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
 
@@ -39,4 +41,19 @@ def tiny_cascade(stages=2):
     for part in model.modules():
         if isinstance(part, DeepPose):
             part.output.reset_parameters()
+    return model
+
+
+_NARROW = {"input_size": 32, "widths": (8, 8, 8, 8, 8), "channels": 8, "decoder": 4}
+
+
+def tiny_chain(**changes):
+    return ChainedPose(chain_config("quick", **_NARROW | changes)).eval()
+
+
+def tiny_video_chain(**changes):
+    """With random weights on the past, so that its answers depend on it."""
+    model = VideoChain(video_chain_config("quick", **_NARROW | changes)).eval()
+    if model.chain.recur:
+        model.chain.recur.past.reset_parameters()
     return model

@@ -115,3 +115,21 @@ def buffy(folder):
     for episode in (3, 4):
         picture(folder / f"images/buffy_s5e{episode}_original/000063.jpg", BUFFY_POSE)
         (folder / f"data/buffy_s5e{episode}_sticks.txt").write_text(text)
+
+
+def penn_action(folder, clips=((1, 1), (2, -1), (10, 1)), frames=4):
+    """Clips, by number and `train` flag, of a red dot on joint 1. Each lacks its last box."""
+    (folder / "labels").mkdir(parents=True)
+    for number, train in clips:
+        x, y = np.linspace(21, 57, 13) + 2 * np.arange(frames)[:, None], np.zeros((frames, 13))
+        y += np.linspace(11, 47, 13)
+        flags = np.ones((frames, 13))
+        flags[:, 12], x[:, 12] = 0, 1
+        boxes = np.stack([x[:, 0], y[:, 0], x[:, 11], y[:, 11] + 7], 1)[:-1]
+        labels = {"x": x, "y": y, "visibility": flags, "bbox": boxes, "train": train}
+        savemat(folder / "labels" / f"{number:04}.mat", labels)
+        (pictures := folder / "frames" / f"{number:04}").mkdir(parents=True)
+        for t in range(frames):
+            picture, (u, v) = Image.new("RGB", (90, 60)), (int(x[t, 1]) - 1, int(y[t, 1]) - 1)
+            picture.paste("red", (u - 1, v - 1, u + 2, v + 2))
+            picture.save(pictures / f"{t + 1:06}.jpg", quality=100, subsampling=0)

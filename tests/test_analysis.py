@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from course_lib import geometry
-from course_lib.analysis import plausibility, presence, subjects
+from course_lib.analysis import mistakes, plausibility, presence, subjects
 from course_lib.skeletons import LSP
 from tests.helpers import blobs, centroids, close
 
@@ -51,3 +51,12 @@ def test_two_people_side_by_side_keep_their_labels(centre):
     close(people[1, 0, 0], [33 + (1 - centre) * 25.6, 30])
     close(centroids(joined[0, 0]), people[:, 0, 0].mean(0), 0.2)  # both blobs, where labelled
     assert whole[:, 0].tolist() == [[True, False]] * 2 and joined[0, 1].max() < 1e-3
+
+
+def test_both_wrists_on_one_hand_is_a_mistake_of_side_and_a_doubling():
+    truth, tolerance = 20.0 * torch.arange(14).view(1, 14, 1).expand(1, 14, 2), torch.tensor([5.0])
+    found = truth.clone()
+    found[0, LSP.index("left_wrist")] = truth[0, LSP.index("right_wrist")]
+    kinds = mistakes.mistake_kinds(found, truth, torch.ones(1, 14) > 0, tolerance, LSP)
+    close(mistakes.shares(kinds), [1300 / 14, 100 / 14, 0, 0, 0])
+    close(mistakes.doubled_up(found, truth, tolerance, LSP), 100 / 6)

@@ -178,6 +178,53 @@ SLIPS = {
         ("rival_height / height", "rival_height", "Divide"),
         ("<= radius", "== 0", "shoulder"),
     ],
+    "discs": [
+        ("<= radius**2", "< radius**2", "use <="),
+        ("radius**2", "radius", "squared radius"),
+        (" | nearest", "", "nearest cell"),
+    ],
+    "Tower": [
+        (".relu()", "", "ReLU is missing"),
+        ("padded).sum(0)", "padded).mean(0)", "averaging"),
+        ("self.norm(doubled)", "doubled", "self.norm was not"),
+    ],
+    "JointChain": [
+        ("sorted(logits)", "logits", "order of the steps"),
+        ("hidden, logits[row] =", "_, logits[row] =", "Pass it along"),
+        ("use[:, row, None]", "use[:, t, None]", "by the row"),
+        ("self.step(t, hidden, told)", "self.step(t, hidden, told[-1:])", "every earlier"),
+    ],
+    "mistake_kinds": [
+        ("swap_sides(on, skeleton, 2)", "on", "kind of its own"),
+        (" & labelled[:, None]", "", "no label"),
+    ],
+    "likeliest_path": [
+        ("best[:, None] + table.log()).max(0)", "best[:, None] + 0 * table).max(0)", "greedy"),
+        ("table.log()", "table.T.log()", "row is the earlier"),
+    ],
+    "jitter": [
+        ("truth.diff(dim=0)", "0 * truth[1:]", "true motion"),
+        ("(frame.diff() == 1) & ", "", "into the next"),
+        (" & labelled[:-1]", "", "both of its ends"),
+    ],
+    "smooth": [
+        ("keep * smoothed[-1] + (1 - keep) *", "(1 - keep) * smoothed[-1] + keep *", "the past"),
+        ("smoothed[-1]", "xy[len(smoothed) - 1]", "raw one"),
+    ],
+    "Recurrence": [
+        ("[carried, ", "[memory.hidden, ", "unit size"),
+        ("features + ", "", "own features"),
+        (".relu()", "", "ReLU"),
+    ],
+    "TimeChain": [
+        ("*poses[:-1]", "*poses", "Drop the oldest"),
+        ("Memory(hidden, poses)", "Memory(memory.hidden, poses)", "new hidden state"),
+        ("torch.where(use[..., None], given, own)", "own", "what is given"),
+    ],
+    "undo_swaps": [
+        ("option - mended[-1]", "option - xy[len(mended) - 1]", "mended frame"),
+        ("other if swapped < kept else pose", "pose", "Nothing was exchanged"),
+    ],
 }
 
 
@@ -228,6 +275,8 @@ def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
         ("balanced_l2", "(counts > 0).sum().clamp(min=1)", "len(counts)"),
         ("smallest_sigma", "math.ceil", "int"),
         ("exit_stack", "settled[-1] = True", "pass"),
+        ("likeliest_path", "(best[:, None] + table.log())", "(best[:, None].exp() * table).log()"),
+        ("undo_swaps", "swapped < kept", "swapped <= kept"),
         ("on_the_ray", ".clamp(min=0)", ""),
         ("place_root", "uv * xyz[..., 2:] ", ""),
     ],

@@ -75,14 +75,16 @@ def test_the_lesson_meets_the_standard(path):
     assert for_credit.count(False) >= 4 and for_credit.count(True) == 1
 
 
-def run_tiny(path, dataset):
+def run_tiny(path, dataset=None):
     """Run a lesson after changing the words that a student would, and give what it printed."""
     notebook = build.read(path)
     notebook.cells = [
         c for c in notebook.cells if "needs-training" not in c.metadata.get("tags", [])
     ]
     (cell,) = (cell for cell in of_type(notebook, "code") if "= set_up" in cell.source)
-    cell.source = cell.source.replace('"studio"', f'"{dataset}"').replace('"quick"', '"tiny"')
+    cell.source = cell.source.replace('"quick"', '"tiny"')
+    if dataset:
+        cell.source = re.sub(r'"studio[\w-]*"', f'"{dataset}"', cell.source)
     build.execute(notebook, path.parent)
     return "".join(
         out.get("text", "") for cell in of_type(notebook, "code") for out in cell.outputs
@@ -92,7 +94,7 @@ def run_tiny(path, dataset):
 @on(*LESSONS)
 @pytest.mark.lessons
 def test_the_unsolved_exercises_edition_runs_to_the_end(path):
-    printed = run_tiny(path.parent / "exercises" / path.name, "studio")
+    printed = run_tiny(path.parent / "exercises" / path.name)
     assert printed.count("is not solved yet") == len(checked_names(build.read(path)))
     assert "✓" not in printed
 
@@ -101,6 +103,7 @@ def test_the_unsolved_exercises_edition_runs_to_the_end(path):
 @pytest.mark.real_data
 def test_the_lesson_runs_on_real_data(path, real):
     dataset, folder = ("mocap", "cmu") if "lifting" in path.name else ("lsp", "lsp")
+    dataset = "lsp-moving" if "time" in path.name else dataset
     real(folder)
     printed = run_tiny(path, dataset)
     assert f"from {dataset} to train on" in printed and "✗" not in printed

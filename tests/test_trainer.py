@@ -46,7 +46,17 @@ def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_pat
         (["hourglass", "--dataset", "parse+flic"], "contradict"),
         (["hourglass", "--input-size", 100], "96 or 112"),
         (["hourglass", "--stages", 2], "deeppose only"),
-        (["hourglass", "--init", "deeppose"], "cannot start from"),
+        (["hourglass", "--init", "deeppose"], "only from another hourglass"),
+        (["hourglass", "--order", "neck"], "chained only"),
+        (["chained", "--frames", 4], "chained-video only"),
+        (["chained", "--order", "neck,nose"], "each joint once"),
+        (["chained", "--input-size", 70], "multiple of 16"),
+        (["chained", "--init", "hourglass"], "course size"),
+        (["chained-video", "--frames", 0], "at least 1 frame"),
+        (["chained-video", "--horizon", -1], "number of frames"),
+        (["chained-video", "--dataset", "lsp-moving"], "pose-course data get lsp"),
+        (["chained-video", "--dataset", "mocap-clips"], "your copy of cmu/"),
+        (["chained-video", "--dataset", "studio-clips", "--limit", 1, "--frames", 9], "9 frames"),
         (["deeppose", "--sigma", "nan"], "positive"),
         (["deeppose", "--init", "hourglass"], "course size"),
         (["deeppose", "--init", "deeppose", "--input-size", 96], "cannot change size"),
@@ -78,6 +88,29 @@ def test_fine_tuning_a_cascade_starts_every_stage_from_its_own_weights(tmp_path)
     assert tuned.config == start.config and len(history.losses) == 4
     for ours, theirs in zip(tuned.parameters(), start.parameters(), strict=True):
         torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
+
+
+def test_a_chain_in_an_order_of_ones_own(command, photo):
+    order = MPII.joints[::-1]
+    assert command("train", "chained", *SHORT, "--order", ", ".join(order), "--out", "run")[0] == 0
+    assert weights.load_model("run").chain.rows == list(range(15, -1, -1))
+    assert "PCK@0.2" in command("evaluate", "run", "--limit", 4, "--beam", 3)[1]
+    assert "needs an image chain" in command("evaluate", "hourglass", "--beam", 3)[0]
+    assert len(json.loads(command("predict", photo, "--model", "run")[1])[0]["xy"]) == 16
+
+
+def test_a_video_chain_trained_on_single_frames_remembers_nothing_until_it_sees_clips(command):
+    words = ["train", "chained-video", "--steps", 2, "--batch-size", 2, "--limit", 2]
+    words += ["--dataset", "studio+studio-clips"]
+    assert command(*words, "--frames", 1, "--out", "stills")[0] == 0
+    assert command(*words, "--init", "stills", "--horizon", 2, "--out", "clips")[0] == 0
+    stills, clips = weights.load_model("stills"), weights.load_model("clips")
+    assert not stills.chain.recur.past.weight.any() and clips.chain.recur.past.weight.any()
+    assert (stills.config.horizon, clips.config.horizon) == (3, 2)
+    torch.testing.assert_close(
+        clips.encoder[1][0].weight, stills.encoder[1][0].weight, atol=0.02, rtol=0
+    )
+    assert "Jitter" in command("evaluate", "clips", "--dataset", "studio-clips", "--limit", 2)[1]
 
 
 def test_the_flic_to_buffy_recipe(command, home):

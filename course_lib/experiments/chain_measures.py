@@ -11,7 +11,7 @@ from course_lib.analysis import mistakes
 from course_lib.experiments.measures import SCORED, Answers, Measure, Reading, answers, people
 from course_lib.experiments.runs import Lab
 from course_lib.models.chain_search import Beam, ensemble
-from course_lib.models.chained import blanked, read_maps
+from course_lib.models.chained import Hints, blanked, read_maps
 from course_lib.skeletons import LSP
 
 PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -38,7 +38,7 @@ def oracle(model: Any, lab: Lab) -> Reading:
     crops, truth, labelled, _ = people(lab, config.input_size, None)
     inputs = crops, blanked(truth, labelled), torch.ones_like(labelled)
     batches = zip(*(values.to(device).split(50) for values in inputs), strict=True)
-    logits = torch.cat([model(*batch) for batch in batches]).cpu()
+    logits = torch.cat([model(images, Hints(*hints)) for images, *hints in batches]).cpu()
     poses, _ = read_maps(logits, config.input_size, config.radius)
     return _by_part(replace(answers(model, lab), poses=poses[None]))
 

@@ -5,7 +5,7 @@ hidden grid is H × W, and the maps are four times as fine: h × w. Images are i
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -191,9 +191,19 @@ class JointChain(nn.Module):
         return torch.stack([logits[row] for row in sorted(logits)], 1)
 
 
-def to_cells(xy: Tensor, images: Tensor, hidden: Tensor) -> Tensor:
-    """Pixels [..., 2] of `images`, as cells of the maps that are decoded from `hidden`."""
-    return rescale(xy, ZOOM * hidden.shape[-1] / images.shape[-1])
+class Hints(NamedTuple):
+    """Where `use` [..., K], a chain is fed the pixel `xy` [..., K, 2], and not its own answer."""
+
+    xy: Tensor
+    use: Tensor
+
+
+def in_cells(hints: Hints | None, images: Tensor, hidden: Tensor, config: ChainConfig) -> Hints:
+    """Hints about `images`, in cells of the maps that are decoded from `hidden`. None uses none."""
+    if hints is None:
+        unused = images.new_zeros(*images.shape[:-3], len(config.skeleton), 2)
+        return Hints(unused, unused[..., 0].bool())
+    return Hints(rescale(hints.xy, ZOOM * hidden.shape[-1] / images.shape[-1]), hints.use)
 
 
 def disc_loss(logits: Tensor, xy: Tensor, labelled: Tensor, config: ChainConfig) -> Tensor:
@@ -222,19 +232,13 @@ class ChainedPose(nn.Module):
         self.encoder, self.chain = make_encoder(config, pretrained), JointChain(config)
         self.sampling = ScheduledSampling(config.final_truth)
 
-    def forward(
-        self, images: Tensor, xy: Tensor | None = None, use: Tensor | None = None
-    ) -> Tensor:
-        """Logits [B, K, h, w]. Where `use` [B, K], pixels xy [B, K, 2] replace its own answers."""
+    def forward(self, images: Tensor, hints: Hints | None = None) -> Tensor:
         self.config.check_size(*size_of(images))
         hidden = self.encoder(images)
-        if xy is None or use is None:
-            xy = images.new_zeros(len(images), len(self.config.skeleton), 2)
-            use = xy[..., 0].bool()
-        return self.chain(hidden, to_cells(xy, images, hidden), use)
+        return self.chain(hidden, *in_cells(hints, images, hidden, self.config))  # [B, K, h, w]
 
     def loss(self, images: Tensor, xy: Tensor, labelled: Tensor) -> Tensor:
-        logits = self(images, blanked(xy, labelled), self.sampling(labelled))
+        logits = self(images, Hints(blanked(xy, labelled), self.sampling(labelled)))
         return disc_loss(logits, xy, labelled, self.config)
 
     def logits(self, images: Tensor, flip: bool = True) -> Tensor:

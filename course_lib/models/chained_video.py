@@ -18,14 +18,15 @@ from course_lib.models import chained
 from course_lib.models.chained import (
     ChainConfig,
     Embedding,
+    Hints,
     JointChain,
     ScheduledSampling,
     blanked,
     deception,
     disc_loss,
+    in_cells,
     make_encoder,
     read_maps,
-    to_cells,
 )
 from course_lib.skeletons import PENN_ACTION
 
@@ -85,62 +86,63 @@ class Recurrence(nn.Module):
         return (features + self.past(torch.cat(inputs, 1))).relu()  # [B, C, H, W]
 
 
-class VideoChain(nn.Module):
-    """Each frame's pose, given that frame and what was made of the frames before it."""
+class TimeChain(nn.Module):
+    """The one step that every frame takes: remember, decode, and leave a memory for the next."""
 
-    def __init__(self, config: VideoChainConfig, pretrained: bool = False) -> None:
+    def __init__(self, config: VideoChainConfig) -> None:
         super().__init__()
         self.config, K = config, len(config.skeleton)
-        self.encoder = make_encoder(config, pretrained)
         self.decoder = JointChain(config) if config.over_joints else deception(config, K)
         self.recur = Recurrence(config) if config.recurrent or config.horizon else None
         self.embed = Embedding(K, config.pose_embedding, config.radius) if config.horizon else None
-        self.sampling = ScheduledSampling(config.final_truth)
 
     def blank(self, features: Tensor) -> Memory:
         """The memory before the first frame, whose features are [B, C, H, W]: all zeros."""
         pose = features.new_zeros(len(features), self.config.pose_embedding, *features.shape[2:])
         return Memory(torch.zeros_like(features), (pose,) * self.config.horizon)
 
-    def step(
+    def decode(self, hidden: Tensor, given: Tensor, use: Tensor) -> Tensor:
+        """Logits [B, K, h, w]. Only a chain over the joints has any use for what is `given`."""
+        extra = (given, use) if self.config.over_joints else ()
+        return self.decoder(hidden, *extra).float()
+
+    def forward(
         self, features: Tensor, memory: Memory, given: Tensor, use: Tensor
     ) -> tuple[Tensor, Memory]:
-        """One frame's logits [B, K, h, w], and the memory for the next frame."""
-        hidden, poses = self.recur(features, memory) if self.recur else features, memory.poses
-        logits = (
-            self.decoder(hidden, given, use) if self.config.over_joints else self.decoder(hidden)
-        )
+        """Logits, and the next memory. Where `use` [B, K], cells `given` [B, K, 2] are fed back."""
+        hidden = self.recur(features, memory) if self.recur else features
+        logits, poses = self.decode(hidden, given, use), memory.poses
         if self.embed:
             own, _ = best_place(spatial_softmax(logits.detach()), self.config.radius)
             poses = (self.embed(torch.where(use[..., None], given, own), hidden), *poses[:-1])
-        return logits.float(), Memory(hidden, poses)
+        return logits, Memory(hidden, poses)
+
+
+class VideoChain(nn.Module):
+    """Each frame's pose, given that frame and what was made of the frames before it."""
+
+    def __init__(self, config: VideoChainConfig, pretrained: bool = False) -> None:
+        super().__init__()
+        self.config = config
+        self.encoder, self.chain = make_encoder(config, pretrained), TimeChain(config)
+        self.sampling = ScheduledSampling(config.final_truth)
 
     def forward(
-        self,
-        clips: Tensor,
-        memory: Memory | None = None,
-        xy: Tensor | None = None,
-        use: Tensor | None = None,
+        self, clips: Tensor, memory: Memory | None = None, hints: Hints | None = None
     ) -> tuple[Tensor, Memory]:
-        """Logits [B, T, K, h, w] for clips [B, T, 3, side, side], and the memory after them.
-
-        Where `use` [B, T, K], the pixels xy [B, T, K, 2] are fed back in place of its own answers.
-        """
+        """Logits [B, T, K, h, w] for clips [B, T, 3, side, side], and the memory after them."""
         self.config.check_size(*size_of(clips))
         frames = clips.flatten(0, 1).contiguous(memory_format=torch.channels_last)
-        features = self.encoder(frames).unflatten(0, clips.shape[:2])  # all at once: no chain here
-        if xy is None or use is None:
-            xy = clips.new_zeros(*clips.shape[:2], len(self.config.skeleton), 2)
-            use = xy[..., 0].bool()
-        cells, memory = to_cells(xy, clips, features), memory or self.blank(features[:, 0])
-        outputs = []
-        for frame in zip(features.unbind(1), cells.unbind(1), use.unbind(1), strict=True):
-            logits, memory = self.step(frame[0], memory, *frame[1:])
+        features = self.encoder(frames).unflatten(0, clips.shape[:2])  # all frames at once
+        cells, use = in_cells(hints, clips, features, self.config)
+        memory, outputs = memory or self.chain.blank(features[:, 0]), []
+        for t, current in enumerate(features.unbind(1)):
+            logits, memory = self.chain(current, memory, cells[:, t], use[:, t])
             outputs.append(logits)
         return torch.stack(outputs, 1), memory
 
     def loss(self, clips: Tensor, xy: Tensor, labelled: Tensor) -> Tensor:
-        logits, _ = self(clips, None, blanked(xy, labelled), self.sampling(labelled))
+        logits, _ = self(clips, hints=Hints(blanked(xy, labelled), self.sampling(labelled)))
         return disc_loss(logits, xy, labelled, self.config)
 
     def locate(self, images: Tensor, flip: bool = True) -> tuple[Tensor, Tensor]:

@@ -89,12 +89,12 @@ def _save(path: Path, content: bytes) -> None:
 
 def _check_publishable(notebook: NotebookNode, path: Path) -> None:
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    named = set(re.findall(r"""\bdataset\s*=\s*["'](\w+)""", code))
+    named = set(re.findall(r"""\bdataset\s*=\s*["']([\w-]+)""", code))
     is_tour = path.name.startswith("00") and not named  # which has no set-up cell
-    if named != {"studio"} and not is_tour:
+    if named not in ({"studio"}, {"studio-clips"}) and not is_tour:
         raise CourseError(
-            f'Set dataset="studio" in {path.name} first. Saved outputs are published, and the '
-            "photographs of real datasets are not ours to publish."
+            f'Set dataset="studio", or for video "studio-clips", in {path.name} first. Saved '
+            "outputs are published, and real datasets' photographs are not ours to publish."
         )
 
 

@@ -7,19 +7,23 @@ import torch
 
 from course_lib import datasets
 from course_lib.datasets import PoseDataset, Views
+from course_lib.datasets.clips import clips_in
 from course_lib.datasets.renders import load_renders
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError, choose
 from course_lib.experiments.recipes import (
     BODY_RECIPES,
+    CHAIN_RECIPES,
     DEEPPOSE_RECIPES,
     LIFTER_RECIPES,
     RECIPES,
+    VIDEO_RECIPES,
     LifterRecipe,
     Recipe,
 )
 from course_lib.models.body_lifter import BodyLifterConfig, body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
+from course_lib.models.chained import ChainConfig, chain_config
 from course_lib.models.hourglass import HourglassConfig, hourglass_config
 from course_lib.models.lifter import Layers, LifterConfig, lifter_config
 from course_lib.models.probe import probe
@@ -33,6 +37,13 @@ SIZES = {
     "quick": ("quick", 10_000, 1111, 200),
     "course": ("course", 3000, None, 1000),
     "paper": ("paper", 20_000, None, 1000),
+}
+#: For the lesson on video: the steps of its live run, and clips to train and test on
+VIDEO_SIZES = {
+    "tiny": (4, 6, 6),
+    "quick": (125, 70, 24),
+    "course": (1000, None, 100),
+    "paper": (10_000, None, 100),
 }
 
 
@@ -74,6 +85,17 @@ class Lesson(OnDevice):
     recipe: Recipe  # the hourglass's
     deeppose: CascadeConfig  # its `first` is the network of stage 1
     deeppose_recipe: Recipe
+    chain: ChainConfig
+    chain_recipe: Recipe
+
+
+@dataclass(frozen=True)
+class VideoLesson(OnDevice):
+    """Datasets are clips, end to end, in the 14 joints of `skeletons.LSP`."""
+
+    train: PoseDataset
+    test: PoseDataset
+    recipe: Recipe  # for teaching a trained per-frame network to remember
 
 
 @dataclass(frozen=True)
@@ -106,10 +128,10 @@ def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -
     """Load (or render) the data, and seed the random numbers."""
     model_size, steps, train_count, test_count = choose("size", size, SIZES)
     info, chosen = datasets.catalog.describe(dataset), pick_device(device)
-    if not set(LSP.joints) <= set(info.skeleton.joints) or len(info.splits) < 2:
+    if not set(LSP.joints) <= set(info.skeleton.joints) or len(info.splits) < 2 or info.video:
         raise CourseError(
-            f"Lessons need whole bodies with a neck and head, and a held-out split, which "
-            f"{dataset} lacks. Use studio, lsp, parse or mpii."
+            "This lesson needs stills of whole bodies with a neck and head, and a held-out split, "
+            f"which {dataset} lacks. Use studio, lsp, parse or mpii."
         )
     train = datasets.load(dataset, "train", train_count).with_skeleton(LSP)
     test = datasets.load(dataset, info.splits[-1], test_count).with_skeleton(LSP)
@@ -119,7 +141,26 @@ def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -
     print(f"{len(train)} people from {dataset} to train on, {len(test)} to test on; on {chosen}.")
     hourglass = hourglass_config(model_size, skeleton=LSP), _shortened(RECIPES[model_size], steps)
     deeppose = cascade_config(model_size), _shortened(DEEPPOSE_RECIPES[model_size], steps)
-    return Lesson(chosen, train, validation, test, *hourglass, *deeppose)
+    chain = chain_config(model_size, skeleton=LSP), _shortened(CHAIN_RECIPES[model_size], steps)
+    return Lesson(chosen, train, validation, test, *hourglass, *deeppose, *chain)
+
+
+def set_up_video(
+    device: str = "auto", dataset: str = "studio-clips", size: str = "quick"
+) -> VideoLesson:
+    """The same for the lesson on video, where `size` sets only the data and the run's length."""
+    steps, train_count, test_count = choose("size", size, VIDEO_SIZES)
+    videos = {name: info for name, info in datasets.CATALOG.items() if info.video}
+    choose("video dataset", dataset, videos)
+    chosen = pick_device(device)
+    train = datasets.load(dataset, "train", train_count).with_skeleton(LSP)
+    test = datasets.load(dataset, "test", test_count).with_skeleton(LSP)
+    torch.manual_seed(0)
+    counts = len(clips_in(train)), len(clips_in(test))
+    print(f"{counts[0]} clips from {dataset} to train on, {counts[1]} to test on; on {chosen}.")
+    recipe = VIDEO_RECIPES["course"]
+    schedule = replace(recipe.schedule, steps=steps, batch_size=4)
+    return VideoLesson(chosen, train, test, replace(recipe, schedule=schedule))
 
 
 def set_up_lifting(

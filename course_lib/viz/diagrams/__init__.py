@@ -1,5 +1,11 @@
 """Diagrams of the ideas and architectures in the lessons."""
 
+from course_lib.viz.diagrams.chained import (
+    deception_decoder,
+    joint_chain,
+    memory_register,
+    three_ways_through_time,
+)
 from course_lib.viz.diagrams.crops import crop_steps, pixel_convention, tolerances
 from course_lib.viz.diagrams.deeppose import (
     alexnet_layers,
@@ -15,7 +21,8 @@ from course_lib.viz.diagrams.hourglass import (
     stack_layouts,
     whole_network,
 )
-from course_lib.viz.diagrams.lifter import course_map, lifter_layers, photo_to_space, pinhole
+from course_lib.viz.diagrams.lifter import lifter_layers, photo_to_space, pinhole
+from course_lib.viz.diagrams.overview import course_map
 
 __all__ = [
     "alexnet_layers",
@@ -23,9 +30,12 @@ __all__ = [
     "cascade_stages",
     "course_map",
     "crop_steps",
+    "deception_decoder",
     "flip_test",
     "hourglass_module",
+    "joint_chain",
     "lifter_layers",
+    "memory_register",
     "photo_to_space",
     "pinhole",
     "pixel_convention",
@@ -33,6 +43,7 @@ __all__ = [
     "round_trip",
     "simulated_crop",
     "stack_layouts",
+    "three_ways_through_time",
     "tolerances",
     "whole_network",
 ]

@@ -77,31 +77,3 @@ def photo_to_space() -> Figure:
         arrow(ax, (x, 0.85), (x, 1.35), colour=ACCENT)
         label(ax, (x, 0.55), text, colour=ACCENT)
     return figure
-
-
-def course_map() -> Figure:
-    """The lessons, and which must come before which."""
-    figure, ax = canvas(10, 3.3)
-    lessons = {
-        "01": ((0.95, 1.65), "01\nKeypoints, crops\nand metrics", SAND),
-        "02": ((3.6, 2.75), "02\nDeepPose", BLUE),
-        "03": ((6.3, 2.75), "03\nIts cascade", BLUE),
-        "04": ((3.6, 1.65), "04\nHeatmaps and\nthe hourglass", GREEN),
-        "05": ((6.3, 1.65), "05\nStacking\nhourglasses", GREEN),
-        "08": ((3.6, 0.55), "08\nLifting 2D\nto 3D", ROSE),
-        "09": ((6.3, 0.55), "09\nLifting in\nthe wild", ROSE),
-    }
-    for at, text, colour in lessons.values():
-        tile(ax, at, (1.6, 0.8), text, colour)
-    for first, then in map(
-        str.split, ("01 02", "01 04", "01 08", "02 03", "04 05", "08 09", "04 09")
-    ):
-        (x, y), (u, v) = lessons[first][0], lessons[then][0]
-        arrow(ax, (x + 0.8, y + 0.2 * (v - y)), (u - 0.8, v - 0.2 * (v - y)))
-    for y, text in (
-        (2.75, "Say where\nthe joints are"),
-        (1.65, "Point at them"),
-        (0.55, "Add depth"),
-    ):
-        label(ax, (8.4, y), text, 11)
-    return figure
