@@ -18,7 +18,7 @@ from course_lib.experiments.reproduce import reproduce, run_claim, settings_of
 from course_lib.experiments.runs import Lab, Run
 from course_lib.training import loop
 from course_lib.viz import draw_curves, draw_seeds, panels
-from tests.helpers import close, tiny_cascade, tiny_model
+from tests.helpers import close, tiny_cascade, tiny_chain, tiny_model, tiny_video_chain
 
 ROOT = Path(__file__).parents[1]
 OLD = Path(__file__).parent / "files" / "format-1-result"
@@ -131,8 +131,10 @@ def test_bad_requests_are_explained_before_any_training(command, tmp_path):
 
 def test_every_declared_measure_runs(tmp_path):
     """On tiny networks, in the place of each run."""
-    lab = Lab(tmp_path, **TINY)
+    lab, few_clips = Lab(tmp_path, **TINY), Lab(tmp_path, **TINY | {"limit": 2})
     stand_ins = {
+        "chain": tiny_chain(),
+        "video": tiny_video_chain(),
         "deeppose": tiny_cascade(stages=3).eval(),
         "hourglass": tiny_model(stacks=8).eval(),
         "lifter": weights.load_model("lifter"),
@@ -142,7 +144,10 @@ def test_every_declared_measure_runs(tmp_path):
         for label, (run, measure) in claim.variants.items():
             if not label.startswith("Parse"):
                 model, *others = (stand_ins[r.name.split("-")[0]] for r in (run, *claim.also_runs))
-                reading, most = measure(model, lab, *others), 2000 if claim.lower_is_better else 100
+                reading, most = (
+                    measure(model, few_clips if run.learns_from == "clips" else lab, *others),
+                    2000 if claim.lower_is_better else 100,
+                )
                 assert -100 <= reading.value <= most and len(reading.x) == len(reading.y), label
 
 
@@ -177,6 +182,27 @@ def test_rivals_really_are_of_equal_size_or_cost():
 
 
 @pytest.mark.parametrize(
+    "name", [n for n, c in CLAIMS.items() if c.lesson in ("06", "07") and n != "two-scales"]
+)
+def test_rival_chains_are_trained_at_equal_cost(name):
+    kept = recorded(name).runs
+    costs = [
+        sum(kept[r.name]["multiply_adds"] * kept[r.name]["samples"] for r in run.lineage())
+        for run, _ in CLAIMS[name].variants.values()
+    ]
+    assert max(costs) < 1.02 * min(costs)
+
+
+def test_a_video_claim_starts_each_rival_from_one_network(tmp_path):
+    claim = replace(CLAIMS["jitter"], seeds=(0,))
+    record = run_claim(claim, Lab(tmp_path, **TINY | {"limit": 2, "samples": 64}))
+    assert not record.real and record.runs["video-rnn"]["samples"] == 64
+    start, *rivals = (weights.read(next(tmp_path.glob(f"*/{n}-0"))).tensors for n in record.runs)
+    key = "model.encoder.3.0.weight"
+    assert len(rivals) == 3 and all(0 < (r[key] - start[key]).abs().max() < 0.01 for r in rivals)
+
+
+@pytest.mark.parametrize(
     "run",
     [*runs.UNSUPERVISED.values(), runs.SUPERVISED[1], runs.SUPERVISED[2]],
     ids=lambda run: run.name,
@@ -199,7 +225,9 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         claim.metric,
         claim.needs,
     )
-    assert record.real == all(run.learns_from != "renders" for run in claim.all_runs())
+    assert record.real == all(
+        run.learns_from in ("photographs", "motion") for run in claim.all_runs()
+    )
     assert record.dataset == claim.dataset and len(set(record.seeds)) >= 3
     assert {k: v.run for k, v in record.variants.items()} == {
         k: run.name for k, (run, _) in claim.variants.items()
@@ -211,7 +239,10 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         if "mpjpe" in kept:
             assert max(kept["mpjpe"]) < 0.85 * record.mean_pose
         else:
-            assert min(kept["pck"]) > recorded("halfway").mean_pose + 8
+            assert (
+                min(kept["pck"])
+                > recorded("jitter" if run.learns_from == "clips" else "halfway").mean_pose + 8
+            )
 
 
 def test_the_claims_page_is_current():

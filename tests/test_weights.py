@@ -46,7 +46,9 @@ def test_files_that_are_not_ours_are_refused_by_name(tmp_path, monkeypatch):
     for name in ("text.pt", "foreign.safetensors"):
         with pytest.raises(CourseError, match=f"{name} is not a Pose Course"):
             weights.load_model(tmp_path / name)
-    with pytest.raises(CourseError, match="one of: body3d, deeppose, hourglass, lifter"):
+    with pytest.raises(
+        CourseError, match="one of: body3d, chained, chained-video, deeppose, hourglass, lifter"
+    ):
         weights.load_model("hourglas")
     saved = weights.read("hourglass")
     saved.architecture["config"]["wings"] = 2

@@ -19,18 +19,26 @@ from course_lib.devices import pick_device
 from course_lib.errors import choose
 from course_lib.experiments.lifter_trainer import LIFTERS
 from course_lib.experiments.lifting_benchmarks import lifting_speeds
-from course_lib.experiments.recipes import DEEPPOSE_RECIPES, RECIPES, Recipe
+from course_lib.experiments.recipes import (
+    CHAIN_RECIPES,
+    DEEPPOSE_RECIPES,
+    RECIPES,
+    VIDEO_RECIPES,
+    Recipe,
+)
 from course_lib.experiments.timing import plain_training, seconds
 from course_lib.images import to_pillow
 from course_lib.inference import Predictor, predict
 from course_lib.inference.evaluation import score
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.cascade import Refiner, cascade_config
+from course_lib.models.chained import ChainedPose, chain_config
+from course_lib.models.chained_video import VideoChain, video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
 from course_lib.skeletons import LSP
 from course_lib.training import fit
-from course_lib.training.augment import augment
+from course_lib.training.augment import ClipAugmentation, augment
 from course_lib.training.stages import refining
 from course_lib.videos import write_video
 
@@ -51,23 +59,36 @@ def _refiner(size: str) -> tuple[Any, Recipe]:
     return Refiner(config), replace(recipe, schedule=refining(recipe.schedule, config))
 
 
+def _chain(size: str) -> tuple[Any, Recipe]:
+    return ChainedPose(chain_config(size, skeleton=LSP)), CHAIN_RECIPES[size]
+
+
+def _video_chain(size: str) -> tuple[Any, Recipe]:
+    return VideoChain(video_chain_config(size, skeleton=LSP)), VIDEO_RECIPES[size]
+
+
 #: For each shipped model, how to make each of its networks that is trained on its own
 NETWORKS: dict[str, dict[str, Callable[[str], tuple[Any, Recipe]]]] = {
     "hourglass": {"hourglass": _hourglass},
     "deeppose": {"deeppose stage 1": _first_stage, "deeppose refiner": _refiner},
+    "chained": {"chained": _chain},
+    "chained-video": {"chained-video": _video_chain},
 }
 
 
 def plain_loop(
     model: Any, recipe: Recipe, data: PoseDataset, steps: int, device: torch.device
 ) -> float:
-    """Samples a second in the usual loop, which crops one picture at a time."""
+    """Samples a second in the usual loop, which crops one picture or clip at a time."""
+    how = recipe.augmentation
+    frames = how.frames if isinstance(how, ClipAugmentation) else 0
 
     def one_sample(row: int) -> list[Tensor]:
         one = data[row % len(data)]
-        image, xy, labelled, box = (v[None] for v in (one.image, one.xy, one.labelled, one.box))
-        crop = augment(image, xy, labelled, box, LSP, model.config.input_size, recipe.augmentation)
-        return [value[0].contiguous() for value in crop]
+        parts = one.image, one.xy, one.labelled, one.box
+        image, xy, labelled, box = (part.expand(frames or 1, *part.shape) for part in parts)
+        crop = augment(image, xy, labelled, box, LSP, model.config.input_size, how)
+        return [(value if frames else value[0]).contiguous() for value in crop]
 
     return plain_training(model, one_sample, recipe.schedule.batch_size, steps, device)
 

@@ -55,16 +55,17 @@ def _runs(records: list[Record]) -> list[str]:
     ]
     firsts = {record.dataset: record for record in reversed(records)}
     floors = [
-        f"{'an MPJPE' if one.lower_is_better else 'a PCK@0.2'} of {one.mean_pose:.1f} on {dataset}"
+        f"{'an MPJPE' if dataset == 'mocap' else 'a PCK@0.2'} of {one.mean_pose:.1f} on {dataset}"
         for dataset, one in sorted(firsts.items())
     ]
     hardware = sorted({line for run in runs.values() for line in run["hardware"]})
     return [
         "## The runs",
         markdown_table(heads, rows),
-        f"The mean pose has {' and '.join(floors)}. The fine-tuned hourglass is scored on renders, "
+        f"The mean pose has {', and '.join(floors)}. Video runs are scored on clips, the fine-tuned "
+        "hourglass on renders, "
         "and body3d on LSP's joints. A cascade's parameters and multiply-adds include its earlier "
-        "stages. Minutes are for one seed, and are only a guide. "
+        "stages, and a video run's are for one frame. Minutes are for one seed, and are only a guide. "
         f"Hardware: {'; '.join(hardware)}.",
     ]
 

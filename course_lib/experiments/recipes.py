@@ -52,7 +52,7 @@ DEEPPOSE_RECIPES = {
 }
 _SGD = Schedule(100_000, 16, "sgd", 0.05, weight_decay=1e-5, decay="exponential", final=0.01)
 CHAIN_RECIPES = {
-    "quick": Recipe(Schedule(steps=200, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
+    "quick": Recipe(Schedule(steps=350, batch_size=16, rate=4e-3, weight_decay=0), _GENTLE),
     "course": Recipe(
         Schedule(4000, 32, rate=3e-3, weight_decay=0.05), replace(_VARIED, covered=0.5)
     ),
@@ -61,7 +61,7 @@ CHAIN_RECIPES = {
 }
 #: The video chain's, whose batch size counts clips
 VIDEO_RECIPES = {
-    "quick": Recipe(Schedule(200, 4, rate=8e-3, weight_decay=0), ClipAugmentation(**vars(_GENTLE))),
+    "quick": Recipe(Schedule(400, 4, rate=3e-3, weight_decay=0), ClipAugmentation(**vars(_GENTLE))),
     "course": Recipe(
         Schedule(1500, 8, rate=1e-3, weight_decay=0.05),
         ClipAugmentation(**vars(replace(_VARIED, margin=0.95, covered=0.15)), passing=0.6),

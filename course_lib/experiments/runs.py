@@ -21,7 +21,7 @@ from course_lib.models.lifter import Layers, lifter_config
 from course_lib.models.tapped import TappedConfig
 from course_lib.training import History, Schedule, fit
 from course_lib.training.lifting import Variety, fit_lifter
-from course_lib.training.stages import add_stage, as_cascade, fingerprint, stage_seed
+from course_lib.training.stages import add_stage, as_cascade, borrow, fingerprint, stage_seed
 
 SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
 #: What is trained on, and how often in an epoch, to be scored on each dataset's test split
@@ -135,10 +135,10 @@ class Lab:
     def _untrained(self, run: Run, seed: int) -> Any:
         before = run.after and copy.deepcopy(self.trained(run.after, seed).model)
         torch.manual_seed(seed)
-        if not before:
-            return weights.network_for(run.config)(run.config)
-        if not isinstance(run.config, CascadeConfig):
-            return before
+        if not (before and isinstance(run.config, CascadeConfig)):
+            model = weights.network_for(run.config)(run.config)
+            borrow(model, before.state_dict() if before else {})
+            return model
         if not isinstance(before.config, CascadeConfig):
             before = as_cascade(before, run.config)
         add_stage(before, self.mixture()[0][0], run.augmentation.margin)

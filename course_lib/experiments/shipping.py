@@ -5,24 +5,33 @@ from pathlib import Path
 from typing import Any
 
 from course_lib import weights
+from course_lib.datasets.catalog import shows_photographs
 from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
 from course_lib.inference.lifting import steadiness
 from course_lib.inference.predictor import FINDER
 from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
+from course_lib.models.chained import ChainedPose
+from course_lib.models.chained_video import VideoChain
 from course_lib.models.hourglass import StackedHourglass
 from course_lib.models.lifter import Layers, Lifter
 
 SCORED_ON, LIFTERS_SCORED_ON = ("lsp", "parse", "studio"), ("mocap", "studio")
 NAMES = {StackedHourglass: "hourglass", Lifter: "lifter", BodyLifter: "body3d"}
+NAMES |= {ChainedPose: "chained", VideoChain: "chained-video"}
+#: The image chain is scored on video too, as the video chain's per-frame rival.
+CHAINS_SCORED_ON = {
+    ChainedPose: (*SCORED_ON, "lsp-moving", "mocap-clips"),
+    VideoChain: ("lsp-moving", "mocap-clips", "lsp"),
+}
 STEADINESS = "median move, when enlarged and off centre"
 
 
 def _head(dataset: str, split: str) -> str:
     """A column's heading. The split "test@2" is the test set, after two stages of a cascade."""
     split, _, stages = split.partition("@")
-    kind = "synthetic" if dataset == "studio" else "real"
+    kind = "real" if dataset == "mocap" or shows_photographs(dataset) else "synthetic"
     return f"`{dataset}` {split} ({kind})" + (f", `--stages {stages}`" if stages else "")
 
 
@@ -47,6 +56,8 @@ def card_page(name: str) -> str:
     else:
         takes = f"{weights.INPUT} Here `input_size` is {config.input_size}."
         method = f"In percent, from {command}: whole pictures, no box, with the flip test."
+        if any(key.startswith("lsp-moving") for key in card.scores):
+            method += " In clips the whole frame is the crop, and lower jitter is better."
     sections = [
         f"# {name}",
         "This page is generated from the card inside the weights file.",
@@ -77,6 +88,7 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
     scored_on = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
+    scored_on = CHAINS_SCORED_ON.get(type(model), scored_on)
     trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]
     if name == FINDER:
         trials.append(("no-people", None))

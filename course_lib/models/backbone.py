@@ -55,16 +55,18 @@ class MobileNet(nn.Module):
         self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
         later = [nn.Sequential(blocks[3])] if short else [nn.Sequential(*blocks[3:5]), blocks[5]]
         self.stages = nn.ModuleList([blocks[2], *later])
-        self.width, self.frozen = 80 if short else WIDTHS[-1], False  # channels at the end
+        self.width = 80 if short else WIDTHS[-1]  # channels at the end
+        self.frozen: list[nn.Module] = []
 
-    def freeze(self) -> None:
+    def freeze(self, everything: bool = False) -> None:
         """Fix the first layers of a trained network: they cost most to train, and need it least."""
-        self.frozen = True
-        self.early.requires_grad_(False).eval()
+        parts = self.children() if everything else [self.early]
+        self.frozen = [part.requires_grad_(False).eval() for part in parts]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        self.early.train(mode and not self.frozen)
+        for part in self.frozen:  # or its batch normalisation would go on changing
+            part.eval()
         return self
 
     def pyramid(self, images: Tensor) -> list[Tensor]:
