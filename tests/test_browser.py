@@ -200,3 +200,11 @@ def test_the_stacks_and_the_two_people(run_lesson):
     view = page.locator(".widget-vbox", has=page.get_by_text("stack", exact=True))
     handle = view.locator(".noUi-handle").first
     assert changes(view.locator("img"), lambda: handle.press("ArrowLeft"), "stack")
+
+
+def test_pinning_a_joint_redraws_the_later_ones(run_lesson):
+    assert slider_changes_its_picture(run_lesson("06"), "down")
+
+
+def test_the_sheet_over_a_clip(run_lesson):
+    assert slider_changes_its_picture(run_lesson("07"), "time")

@@ -9,13 +9,14 @@ import torch
 from scipy.io import loadmat
 
 from course_lib import datasets, geometry, metrics, mocap, weights
-from course_lib.datasets import buffy, captured, h36m
+from course_lib.datasets import buffy, captured, h36m, penn_action
 from course_lib.experiments.reproduce import reproduce
 from course_lib.experiments.shipping import STEADINESS
 from course_lib.inference import evaluate, predict
 from course_lib.inference.lifting import steadiness
-from course_lib.skeletons import BUFFY, FLIC, LSP, MPII
+from course_lib.skeletons import BUFFY, FLIC, LSP, MPII, PENN_ACTION
 from course_lib.studio import Shoot, film, motion, photograph
+from course_lib.videos import read_video
 from tests.helpers import close
 from tests.test_metrics import our_oks, pycocotools_oks
 
@@ -145,13 +146,50 @@ def test_flic_is_observer_centric_in_our_joint_order(real):
 
 @pytest.mark.parametrize(
     ("name", "metric", "target"),
-    [("hourglass", "PCK@0.2 (12 joints)", 78), ("deeppose", "PCP strict (8 limbs)", 61)],
+    [
+        ("hourglass", "PCK@0.2 (12 joints)", 78),
+        ("deeppose", "PCP strict (8 limbs)", 61),
+        ("chained", "PCK@0.2 (12 joints)", 70),
+    ],
 )
 def test_a_shipped_model_meets_its_target_and_its_card(real, name, metric, target):
     real("lsp")
     measured = evaluate(name, "lsp").scores[metric]
     assert measured >= target
     close(measured, weights.read(name).card.scores[f"lsp test {metric}"], 0.2)
+
+
+def test_the_video_chain_meets_its_targets_and_its_card(real):
+    real("lsp")
+    both = {name: evaluate(name, "lsp-moving").scores for name in ("chained", "chained-video")}
+    for name, scores in both.items():
+        card = weights.read(name).card.scores
+        close(list(scores.values()), [card[f"lsp-moving test {metric}"] for metric in scores], 0.3)
+    per_frame, video = both.values()
+    assert video["PCK@0.2 (12 joints)"] >= 70
+    assert video["Jitter, of the torso"] < per_frame["Jitter, of the torso"]
+
+
+def test_clips_of_real_motion_move_and_keep_their_people_in_frame(real):
+    real("cmu")
+    data = datasets.load("mocap-clips", "test", 6)
+    xy = data.labels["xy"].view(6, 16, -1, 2)
+    assert ((xy > 0) & (xy < 128)).float().mean() > 0.99 and 0.3 < xy.diff(dim=1).abs().mean() < 5
+
+
+def test_penn_actions_sides_splits_and_boxes(real):
+    files, facing = sorted(real("samples/penn_action/labels").glob("*.mat")), 0
+    assert {penn_action.split_of(path) for path in files} == {"train", "test"}
+    pair = PENN_ACTION.indices(["right_shoulder", "left_shoulder"])
+    for path in files:
+        frames, labels = penn_action.read_clip(path), loadmat(path)
+        assert len(frames) == labels["nframes"].item()
+        xy, known = (torch.stack([getattr(f, k) for f in frames]) for k in ("xy", "labelled"))
+        assert (geometry.normalize(xy, frames[0].box)[known].abs() < 0.5).all()
+        if labels["pose"].item() == "front" and "tennis" not in labels["action"].item():
+            facing += 1  # and not turning, so the right shoulder is on the picture's left
+            assert (xy[known[:, pair].all(1)][:, pair, 0].diff() > 0).all()
+    assert facing >= 10
 
 
 def test_a_claim_runs_on_real_photographs(real, tmp_path):
@@ -170,6 +208,15 @@ def test_most_pictures_without_people_give_nobody(real):
 def test_somebody_is_followed_through_a_real_video(real):
     records = predict(real("samples/videos/golf.avi")).records
     assert len(records) > 10 and all(record["xy"] for record in records)
+
+
+def test_the_video_chain_draws_real_videos_and_agrees_with_the_hourglass(real, tmp_path):
+    for video in real("samples/videos").glob("*.avi"):
+        ours = predict(video, model="chained-video", draw=tmp_path).records
+        assert len(list(read_video(tmp_path / f"{video.stem}_pose.mp4"))) == len(ours)
+        pairs = [(a["xy"], b["xy"]) for a, b in zip(ours, predict(video).records, strict=True)]
+        xy, theirs = torch.tensor([pair for pair in pairs if pair[0]]).unbind(1)
+        assert (xy - theirs).norm(dim=-1).median() < 8, video.name
 
 
 def test_parse_names_its_limbs_by_their_place_in_the_picture(real):

@@ -7,8 +7,10 @@ from safetensors.torch import save_file
 
 from course_lib import weights
 from course_lib.errors import CourseError
+from course_lib.models.chained import Hints, read_maps
 from course_lib.skeletons import Skeleton
 from course_lib.training import Schedule, fit
+from course_lib.training.fit import plain_crops
 from tests.helpers import close, tiny_model
 
 
@@ -74,6 +76,22 @@ def test_the_shipped_deeppose_has_three_stages_and_says_where_it_started():
     assert weights.find("deeppose").stat().st_size <= 8_500_000
     assert weights.config_of(saved).stages == 3 and "imagenet" in saved.card.terms
     assert "--init hourglass" in saved.card.commands[-1]
+
+
+@pytest.mark.parametrize("name", ["chained", "chained-video"])
+def test_the_shipped_chains_are_small_and_listen_to_what_they_are_told(name, people):
+    model = weights.load_model(name)
+    assert weights.find(name).stat().st_size <= 4_300_000 and "lsp" in weights.read(name).card.terms
+    crops, truth = plain_crops(people.with_skeleton(model.config.skeleton), model.config.input_size)
+    if name == "chained-video":  # a second frame, on which only the first can be any guide
+        crops = torch.stack([crops, torch.full_like(crops, 0.5)], 1)
+        truth = torch.stack([truth, truth], 1)
+    errors = []
+    for told in (truth, truth.roll(1, 0)):
+        hints = Hints(told, torch.ones(truth.shape[:-1], dtype=torch.bool))
+        logits = model(crops, hints) if name == "chained" else model(crops, None, hints)[0]
+        errors.append((read_maps(logits, crops.shape[-1], 1.5)[0] - truth).norm(dim=-1).mean())
+    assert errors[0] < 0.9 * errors[1]
 
 
 @pytest.mark.parametrize("name", ["model", "checkpoint"])

@@ -31,7 +31,8 @@ def read_clip(path: Path) -> list[Annotation]:
     ends = from_matlab(corners)[rows].view(-1, 2, 2)
     known = torch.ones(ends.shape[:2], dtype=torch.bool)
     own = geometry.box_around(ends, known)
-    crop = geometry.square_box(geometry.box_around(ends.flatten(0, 1), known.flatten()), MARGIN)
+    points, used = torch.cat([ends, xy], 1), torch.cat([known, labelled], 1)  # a box may miss some
+    crop = geometry.square_box(geometry.box_around(points.flatten(0, 1), used.flatten()), MARGIN)
     frames = path.parents[1] / "frames" / path.stem
     return [
         Annotation(

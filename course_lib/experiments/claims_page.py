@@ -62,10 +62,10 @@ def _runs(records: list[Record]) -> list[str]:
     return [
         "## The runs",
         markdown_table(heads, rows),
-        f"The mean pose has {', and '.join(floors)}. Video runs are scored on clips, the fine-tuned "
-        "hourglass on renders, "
-        "and body3d on LSP's joints. A cascade's parameters and multiply-adds include its earlier "
-        "stages, and a video run's are for one frame. Minutes are for one seed, and are only a guide. "
+        f"The mean pose has {', and '.join(floors)}. Video runs are scored on clips, the "
+        "fine-tuned hourglass on renders, and body3d on LSP's joints. A cascade's parameters and "
+        "multiply-adds include its earlier stages, and a video run's multiply-adds are for one "
+        "frame. Minutes are for one seed, and are only a guide. "
         f"Hardware: {'; '.join(hardware)}.",
     ]
 

@@ -87,8 +87,8 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     name = name or NAMES.get(type(model), "deeppose")
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
-    scored_on = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
-    scored_on = CHAINS_SCORED_ON.get(type(model), scored_on)
+    usual = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
+    scored_on = CHAINS_SCORED_ON.get(type(model), usual)
     trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]
     if name == FINDER:
         trials.append(("no-people", None))
