@@ -75,6 +75,22 @@ def test_the_memory_neither_grows_nor_blows_up():
     assert len(sizes) == 1
 
 
+def test_a_memory_is_not_used_for_other_clips():
+    stream, frames = Stream(tiny_video_chain()), torch.rand(1, 3, 32, 32)
+    stream.locate(frames, flip=False)
+    with pytest.raises(CourseError, match="another `flip`"):
+        stream.locate(frames, flip=True)
+
+
+def test_a_frozen_encoder_stays_exactly_as_it_is(people):
+    model = tiny_video_chain(encoder="mobilenet")
+    model.encoder.freeze(everything=True)
+    before = {key: value.clone() for key, value in model.state_dict().items()}
+    fit(model, people, Schedule(2, 2), progress=False)
+    changed = {k.split(".")[0] for k, v in model.state_dict().items() if not v.equal(before[k])}
+    assert changed == {"chain"}
+
+
 def test_it_needs_clips_to_train_on(people):
     with pytest.raises(CourseError, match="ClipAugmentation"):
         fit(tiny_video_chain(), people, Schedule(1, 2), Augmentation())

@@ -195,11 +195,13 @@ def test_rival_chains_are_trained_at_equal_cost(name):
 
 def test_a_video_claim_starts_each_rival_from_one_network(tmp_path):
     claim = replace(CLAIMS["jitter"], seeds=(0,))
-    record = run_claim(claim, Lab(tmp_path, **TINY | {"limit": 2, "samples": 64}))
+    record = run_claim(claim, lab := Lab(tmp_path, **TINY | {"limit": 2, "samples": 64}))
     assert not record.real and record.runs["video-rnn"]["samples"] == 64
-    start, *rivals = (weights.read(next(tmp_path.glob(f"*/{n}-0"))).tensors for n in record.runs)
-    key = "model.encoder.3.0.weight"
-    assert len(rivals) == 3 and all(0 < (r[key] - start[key]).abs().max() < 0.01 for r in rivals)
+    first, *rivals = claim.all_runs()
+    start = lab.trained(first, 0).model.state_dict()
+    for rival in rivals:
+        begun = lab._untrained(rival, 0).state_dict()
+        assert all(torch.equal(begun[key], start[key]) for key in start)
 
 
 @pytest.mark.parametrize(

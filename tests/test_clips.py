@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from scipy.io import loadmat, savemat
 
 from course_lib import datasets, geometry, metrics, moving
 from course_lib.datasets import clips
@@ -127,7 +128,17 @@ def test_a_broken_copy_of_penn_action_is_explained(home):
     (folder / "frames/0002/000003.jpg").unlink()
     with pytest.raises(CourseError, match=r"missing, such as .*000003"):
         datasets.load("penn-action", "test")
-    (folder / "labels/0001.mat").write_text("not a label file")
+    path = folder / "labels/0001.mat"
+    good = {key: value for key, value in loadmat(path).items() if key[0] != "_"}
+    for change, message in [
+        ({"train": 7}, "1 or -1"),
+        ({"bbox": good["bbox"][:1]}, "a box for each frame"),
+        ({"x": good["x"] * torch.nan}, "not a number"),
+    ]:
+        savemat(path, good | change)
+        with pytest.raises(CourseError, match=rf"0001\.mat.*{message}"):
+            datasets.load("penn-action", "train")
+    path.write_text("not a label file")
     with pytest.raises(CourseError, match=r"0001\.mat"):
         datasets.load("penn-action", "train")
 

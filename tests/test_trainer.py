@@ -8,7 +8,7 @@ import torch
 from course_lib import weights
 from course_lib.experiments.trainer import train_model
 from course_lib.images import to_pillow
-from course_lib.skeletons import MPII
+from course_lib.skeletons import LSP, MPII
 from tests import layouts
 from tests.helpers import tiny_cascade
 
@@ -52,6 +52,11 @@ def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_pat
         (["chained", "--order", "neck,nose"], "each joint once"),
         (["chained", "--input-size", 70], "multiple of 16"),
         (["chained", "--init", "hourglass"], "course size"),
+        (
+            ["chained", "--init", "chained", "--order", ",".join(LSP.joints)],
+            "keeps its model's order",
+        ),
+        (["deeppose", "--size", "course", "--init", "chained"], "lacks the last blocks"),
         (["chained-video", "--frames", 0], "at least 1 frame"),
         (["chained-video", "--horizon", -1], "number of frames"),
         (["chained-video", "--dataset", "lsp-moving"], "pose-course data get lsp"),
@@ -102,11 +107,11 @@ def test_a_chain_in_an_order_of_ones_own(command, photo):
 def test_a_video_chain_trained_on_single_frames_remembers_nothing_until_it_sees_clips(command):
     words = ["train", "chained-video", "--steps", 2, "--batch-size", 2, "--limit", 2]
     words += ["--dataset", "studio+studio-clips"]
-    assert command(*words, "--frames", 1, "--out", "stills")[0] == 0
-    assert command(*words, "--init", "stills", "--horizon", 2, "--out", "clips")[0] == 0
+    assert command(*words, "--frames", 1, "--horizon", 2, "--out", "stills")[0] == 0
+    assert command(*words, "--init", "stills", "--seed", 1, "--out", "clips")[0] == 0
     stills, clips = weights.load_model("stills"), weights.load_model("clips")
     assert not stills.chain.recur.past.weight.any() and clips.chain.recur.past.weight.any()
-    assert (stills.config.horizon, clips.config.horizon) == (3, 2)
+    assert (stills.config.horizon, clips.config.horizon) == (2, 2)
     torch.testing.assert_close(
         clips.encoder[1][0].weight, stills.encoder[1][0].weight, atol=0.02, rtol=0
     )

@@ -9,11 +9,11 @@ from course_lib import metrics, weights
 from course_lib.errors import CourseError
 from course_lib.skeletons import LSP
 from course_lib.training import Augmentation, Schedule, TrainingDiverged, fit, loop, step, train
-from course_lib.training.augment import augment
+from course_lib.training.augment import ClipAugmentation, augment
 from course_lib.training.batches import Resident, Tiles
 from course_lib.training.fit import plain_crops
 from course_lib.training.optimizers import orthogonalize
-from tests.helpers import tiny_cascade, tiny_model
+from tests.helpers import tiny_cascade, tiny_chain, tiny_model, tiny_video_chain
 
 QUIET = {"device": "cpu", "progress": False}
 SHORT = Schedule(steps=11, batch_size=4)
@@ -130,18 +130,21 @@ NETWORKS = {
     "hourglass": lambda: tiny_model(stacks=2),
     "regressor": lambda: tiny_cascade().first,
     "refiner": lambda: tiny_cascade().refiners[0],
+    "chain": lambda: tiny_chain().train(),
+    "video chain": lambda: tiny_video_chain(over_joints=True).train(),
 }
 
 
 def make_step(people, device="cpu", network="hourglass"):
     torch.manual_seed(0)
     model = NETWORKS[network]().to(device)
-    how = Augmentation(lighting=0.2, covered=0.5, close_ups=0.5)
+    how, video = Augmentation(lighting=0.2, covered=0.5, close_ups=0.5), "video" in network
+    how = ClipAugmentation(**vars(how), frames=2) if video else how
 
     def prepare(b):
-        return augment(
-            b["tiles"].permute(0, 3, 1, 2), b["xy"], b["labelled"], b["box"], LSP, 32, how
-        )
+        tiles = b["tiles"].permute(0, 3, 1, 2)
+        crops = augment(tiles, b["xy"], b["labelled"], b["box"], LSP, 32, how)
+        return [part.unflatten(0, (2, 2)) for part in crops] if video else crops
 
     batch = {k: v.to(device) for k, v in Tiles([people.with_skeleton(LSP)], 40)[range(4)].items()}
     return step.Step(model, prepare, model.loss, SHORT, torch.device(device)), batch

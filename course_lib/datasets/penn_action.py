@@ -14,7 +14,10 @@ LARGEST_BOX = 192  # pixels; there are 164,000 frames, and the cache holds them 
 
 def split_of(path: Path) -> str:
     """The file says 1 for training and -1 for test. Training clips that end in 0 are held out."""
-    if read_matlab(path, "train").item() != 1:
+    flag = read_matlab(path, "train").flatten().tolist()
+    if flag not in ([1], [-1]):
+        raise CourseError(f"In {path}, `train` should be 1 or -1, not {flag}.")
+    if flag == [-1]:
         return "test"
     return "val" if path.stem.endswith("0") else "train"
 
@@ -22,9 +25,8 @@ def split_of(path: Path) -> str:
 def read_clip(path: Path) -> list[Annotation]:
     """The frames of one label file. They share one crop, so that it gives no motion away."""
     x, y, flags, corners = (read_matlab(path, key) for key in ("x", "y", "visibility", "bbox"))
-    if not (
-        x.shape == y.shape == flags.shape and x.shape[1:] == (13,) and corners.shape[1:] == (4,)
-    ):
+    boxed = corners.shape[1:] == (4,) and len(corners) >= max(1, len(x) - 1)
+    if not (boxed and x.shape == y.shape == flags.shape == (len(x), 13)):
         raise CourseError(f"{path} should hold 13 joints and a box for each frame.")
     xy, labelled = torch.stack([from_matlab(x), from_matlab(y)], -1), torch.from_numpy(flags > 0)
     rows = torch.arange(len(xy)).clamp(max=len(corners) - 1)  # two clips lack their last box
@@ -32,6 +34,8 @@ def read_clip(path: Path) -> list[Annotation]:
     known = torch.ones(ends.shape[:2], dtype=torch.bool)
     own = geometry.box_around(ends, known)
     points, used = torch.cat([ends, xy], 1), torch.cat([known, labelled], 1)  # a box may miss some
+    if not points[used].isfinite().all():
+        raise CourseError(f"{path} has a box or a visible joint that is not a number.")
     crop = geometry.square_box(geometry.box_around(points.flatten(0, 1), used.flatten()), MARGIN)
     frames = path.parents[1] / "frames" / path.stem
     return [

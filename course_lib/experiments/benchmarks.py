@@ -158,7 +158,8 @@ def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[t
             for label, loop in (("plain loop", plain_loop), ("course trainer", course_loop)):
                 network, recipe = make(size)
                 speed = loop(network, recipe, data, steps, chosen)
-                yield f"train {title}, {size}: {label} (people/s)", speed
+                unit = "clips" if isinstance(recipe.augmentation, ClipAugmentation) else "people"
+                yield f"train {title}, {size}: {label} ({unit}/s)", speed
         if name in LIFTERS:
             yield from lifting_speeds(name, chosen)
         if name == "lifter":  # which takes no pictures

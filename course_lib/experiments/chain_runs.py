@@ -21,7 +21,7 @@ UNCHAINED = _chain("chain-unchained", 1.09, feedback=False)
 _EASIEST_FIRST = [CHAIN.config.skeleton.joints[row] for row in CHAIN.config.rows]
 HARDEST_FIRST = _chain("chain-hardest-first", order=tuple(reversed(_EASIEST_FIRST)))
 TEACHER_FORCED = _chain("chain-teacher-forced", final_truth=1.0)
-ONE_KERNEL = _chain("chain-one-kernel", 1.11, kernels=(4,))
+ONE_KERNEL = _chain("chain-one-kernel", kernels=(6,))
 LARGER = _chain("chain-80-pixels", input_size=80)
 
 _CLIPS: Any = VIDEO_RECIPES["quick"].augmentation

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from course_lib import geometry, metrics
 from course_lib.analysis import plausibility, presence, subjects
+from course_lib.datasets import PoseDataset
 from course_lib.experiments.runs import Lab
 from course_lib.models.cascade import Cascade
 from course_lib.models.chained_video import VideoChainConfig
@@ -86,21 +87,30 @@ def answers(model: Any, lab: Lab, dataset: str | None = None) -> Answers:
     return Answers(_run(model, crops), *labels)
 
 
-def _training_poses(lab: Lab) -> Tensor:
+def _training_poses(lab: Lab, data: PoseDataset | None = None) -> Tensor:
     """The fully labelled training poses [N, K, 2], in units of their boxes."""
-    labels = lab.load(split="train").with_skeleton(LSP).labels
+    labels = (data or lab.load(split="train")).with_skeleton(LSP).labels
     poses = geometry.normalize(labels["xy"], geometry.square_box(labels["box"]))
     return poses[labels["labelled"].all(-1)]
 
 
+def _always(pose: Tensor, like: Answers, side: int) -> Answers:
+    """The same answer [K, 2], in units of the box, for every picture."""
+    pixels = geometry.denormalize(pose, geometry.image_box((side, side)))
+    return replace(like, poses=pixels.expand_as(like.truth)[None])
+
+
 def _mean_pose(like: Answers, lab: Lab, side: int) -> Answers:
-    mean = geometry.denormalize(_training_poses(lab).mean(0), geometry.image_box((side, side)))
-    return replace(like, poses=mean.expand_as(like.truth)[None])
+    return _always(_training_poses(lab).mean(0), like, side)
 
 
 def mean_pose_pck(model: Any, lab: Lab) -> Reading:
     """The floor that every run must clear: the training set's mean pose, whatever the picture."""
-    constant = _mean_pose(answers(model, lab), lab, model.config.input_size)
+    given, side = answers(model, lab), model.config.input_size
+    if isinstance(model.config, VideoChainConfig):
+        mean = _training_poses(lab, lab.clips("train")).mean(0)
+        return Reading(_always(mean, given, side).tally().percent(SCORED))
+    constant = _mean_pose(given, lab, side)
     return Reading(constant.tally().percent(SCORED))
 
 

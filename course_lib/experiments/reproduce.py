@@ -9,7 +9,7 @@ from typing import Any
 
 from torch.utils.flop_counter import FlopCounterMode
 
-from course_lib.datasets.catalog import CATALOG, shows_photographs
+from course_lib.datasets.catalog import shows_photographs
 from course_lib.errors import CourseError, choose
 from course_lib.experiments import lifting_measures, measures
 from course_lib.experiments.claims import CLAIMS, Claim
@@ -50,10 +50,6 @@ def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
     }
 
 
-def _is_real(dataset: str) -> bool:
-    return shows_photographs(dataset) if dataset in CATALOG else True
-
-
 def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
     """Train whatever `lab` does not have yet, and measure every variant with every seed."""
     variants = {}
@@ -73,7 +69,9 @@ def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
     floor = lifting_measures.mean_pose if lifter else measures.mean_pose_pck
     return Record(
         *(claim.name, claim.statement, claim.metric, command, lab.dataset),
-        real=not takes_pictures if lab.dataset == "mocap" else _is_real(lab.dataset),
+        real=not takes_pictures
+        if lab.dataset in ("mocap", "h36m")
+        else shows_photographs(lab.dataset),
         seeds=list(claim.seeds),
         variants=variants,
         needs=claim.needs,

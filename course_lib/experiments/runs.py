@@ -27,8 +27,7 @@ SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
 #: What is trained on, and how often in an epoch, to be scored on each dataset's test split
 MIXTURES = {"lsp": (("lsp", 5), ("lspet", 1)), "studio": (("studio", 1),)}
 #: The clips that a video claim uses, for each dataset that it may be asked to run on
-CLIPS = {"studio": "studio-clips", "lsp": "lsp-moving"}
-CLIPS |= {name: name for name, info in datasets.CATALOG.items() if info.video}
+CLIPS = {"mocap-clips": "mocap-clips", "studio": "studio-clips", "lsp": "lsp-moving"}
 
 
 @dataclass(frozen=True)

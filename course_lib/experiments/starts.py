@@ -17,9 +17,12 @@ from course_lib.training.stages import borrow
 
 def share_mobilenet(model: Any, start: Any) -> None:
     """Give a model the layers of another kind of model's MobileNet."""
-    own, theirs = ([p for p in m.modules() if isinstance(p, MobileNet)] for m in (model, start))
+    own: list[Any] = [part for part in model.modules() if isinstance(part, MobileNet)]
+    theirs: list[Any] = [part for part in start.modules() if isinstance(part, MobileNet)]
     if not (own and theirs):
         raise CourseError("Models of different kinds share layers only at the course size.")
+    if len(own[0].stages[-1]) > len(theirs[0].stages[-1]):
+        raise CourseError("A chain's MobileNet lacks the last blocks. Use --init hourglass.")
     borrow(own[0], theirs[0].state_dict())
 
 
@@ -58,13 +61,15 @@ def start_deeppose(
 def _start_either_chain(
     config: ChainConfig, start: Any, input_size: int | None, download: bool, **changes: Any
 ) -> Any:
-    """From its own kind it keeps the skeleton, and every weight that `changes` leave in place."""
+    """From its own kind it takes everything, and from another only the MobileNet."""
     alike = start and type(start.config) is type(config)
     config = start.config if alike else config
     config = replace(config, input_size=input_size or config.input_size, **changes)
     model = weights.network_for(config)(config, download)
     if alike:
-        borrow(model, start.state_dict())
+        if any(getattr(start.config, key) != value for key, value in changes.items()):
+            raise CourseError(f"--init keeps its model's {min(changes)}. Leave out one of the two.")
+        model.load_state_dict(start.state_dict())
     elif start:
         share_mobilenet(model, start)
     return model

@@ -61,7 +61,7 @@ class MobileNet(nn.Module):
     def freeze(self, everything: bool = False) -> None:
         """Fix the first layers of a trained network: they cost most to train, and need it least."""
         parts = self.children() if everything else [self.early]
-        self.frozen = [part.requires_grad_(False).eval() for part in parts]
+        self.frozen += [part.requires_grad_(False).eval() for part in parts]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

@@ -92,10 +92,10 @@ class Ensemble(nn.Module):
 
 def ensemble(one: Any, other: Any) -> Ensemble:
     """Two trained image chains, in either order, as one model that can be saved and scored."""
-    coarse, fine = sorted([one, other], key=lambda model: model.config.input_size)
     kinds = {type(model.config) for model in (one, other)}
-    if kinds != {ChainConfig} or fine.config.skeleton != coarse.config.skeleton:
+    if kinds != {ChainConfig} or one.config.skeleton != other.config.skeleton:
         raise CourseError("An ensemble needs two image chains with the same skeleton.")
+    coarse, fine = sorted([one, other], key=lambda model: model.config.input_size)
     with torch.device("meta"):  # these members are replaced at once, so give them no weights
         both = Ensemble(EnsembleConfig(fine.config, coarse.config))
     both.fine, both.coarse = fine, coarse

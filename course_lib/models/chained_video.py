@@ -158,7 +158,10 @@ def track(
 
     With `flip`, the mirrored clips are followed too, each with a memory of its own.
     """
-    logits, after = model(torch.cat([clips, clips.flip(-1)]) if flip else clips, memory)
+    clips = torch.cat([clips, clips.flip(-1)]) if flip else clips
+    if memory and len(memory.hidden) != len(clips):
+        raise CourseError("This memory is of another number of clips, or another `flip`.")
+    logits, after = model(clips, memory)
     if flip:
         plain, mirrored = logits.chunk(2)
         logits = (plain + mirror_heatmaps(mirrored, model.config.skeleton)) / 2

@@ -82,17 +82,13 @@ def fit(
 
     if validation is not None:
         held_out = validation.with_skeleton(skeleton)
-        crops, truth = plain_crops(held_out, size, how.margin)
         labelled = held_out.labels["labelled"]
-        torso = metrics.torso_size(truth, labelled, skeleton)
 
-        @torch.no_grad()
         def validate() -> float:
-            if "frame" in held_out.labels:
-                found = [locate_in_clips(model, held_out, how.margin)[0]]
-            else:
-                found = [model.locate(part.to(device), flip=False)[0] for part in crops.split(32)]
-            return metrics.pck(torch.cat(found).cpu(), truth, labelled, torso).percent()
+            locate = locate_in_clips if "frame" in held_out.labels else locate_people
+            found, truth = locate(model, held_out, how.margin)
+            torso = metrics.torso_size(truth, labelled, skeleton)
+            return metrics.pck(found, truth, labelled, torso).percent()
 
         options["validate"] = validate
 

@@ -97,9 +97,10 @@ CLAIMS = [
         "06",
         "A decoder with several sizes of kernel is better than one with a single size",
         PCK,
-        {"2, 4 and 6": (CHAIN, by_part), "4 only": (runs.ONE_KERNEL, by_part)},
-        [("2, 4 and 6", "4 only", 0)],
-        "The kernels of each tower's transposed convolutions.",
+        {"2, 4 and 6": (CHAIN, by_part), "6 only": (runs.ONE_KERNEL, by_part)},
+        [("2, 4 and 6", "6 only", 0)],
+        "The kernels of each tower's transposed convolutions. Their sum is itself a 6×6 kernel, "
+        "so the two can express the same maps at the same cost, and differ only in how they learn.",
     ),
     Claim(
         "beam-search",
