@@ -52,7 +52,7 @@ DEEPPOSE_RECIPES = {
 }
 _SGD = Schedule(100_000, 16, "sgd", 0.05, weight_decay=1e-5, decay="exponential", final=0.01)
 CHAIN_RECIPES = {
-    "quick": Recipe(Schedule(steps=350, batch_size=16, rate=4e-3, weight_decay=0), _GENTLE),
+    "quick": Recipe(Schedule(steps=250, batch_size=16, rate=4e-3, weight_decay=0), _GENTLE),
     "course": Recipe(
         Schedule(4000, 32, rate=3e-3, weight_decay=0.05), replace(_VARIED, covered=0.5)
     ),
