@@ -68,10 +68,11 @@ def test_published_figures_come_from_the_card(name):
     scores = weights.read(name).card.scores
     headlines = ["lsp test PCK@0.2 (12 joints)", "lsp test PCP strict (8 limbs)"]
     headlines += ["mocap test MPJPE", "mocap test PA-MPJPE"]
-    first, second = (scores[key] for key in headlines if key in scores)
-    assert f"{name}.md) | {first:.1f} | {second:.1f} |" in (ROOT / "README.md").read_text(
-        encoding="utf-8"
-    )
+    headlines += ["lsp-moving test PCK@0.2 (12 joints)", "lsp-moving test Jitter, of the torso"]
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    shown = [row.split() for row in re.findall(rf"/{name}\.md\) \| (.*) \|", readme)]
+    figures = [figure for row in shown for figure in row[::2]]
+    assert figures and figures == [f"{scores[key]:.1f}" for key in headlines if key in scores]
 
 
 def test_links_between_pages_lead_somewhere():
