@@ -10,6 +10,7 @@ from course_lib.errors import CourseError
 from course_lib.models.chained import Hints, read_maps
 from course_lib.skeletons import Skeleton
 from course_lib.training import Schedule, fit
+from course_lib.models.chained_video import for_one_video
 from course_lib.training.fit import plain_crops
 from tests.helpers import close, tiny_model
 
@@ -100,6 +101,14 @@ def test_files_of_format_1_still_open_whole(name):
     model, card = weights.load_model(path), weights.read(path).card
     image = torch.linspace(0, 1, 3 * 16 * 16).view(1, 3, 16, 16)
     close(model(image).std(), card.scores["deviation of the output on a ramp"], 1e-4)
+
+
+@pytest.mark.parametrize("name", ["ensemble", "video-chain"])
+def test_chains_of_format_1_still_open_whole(name):
+    path = Path(__file__).parent / "files" / f"format-1-{name}.safetensors"
+    frames = torch.linspace(0, 1, 3 * 32 * 32).view(1, 3, 32, 32).expand(3, -1, -1, -1)
+    _, scores = for_one_video(weights.load_model(path)).locate(frames)
+    close(scores[-1, -1], weights.read(path).card.scores["last score on a ramp"], 1e-4)
 
 
 def test_a_checkpoint_of_format_1_still_resumes(people, tmp_path):
