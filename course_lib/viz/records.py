@@ -22,6 +22,7 @@ def draw_seeds(ax: Axes, record: Record) -> None:
     ax.set_title(record.source, fontsize=10)
     ax.grid(axis="y", color="0.92")
     ax.margins(x=0.12)
+    ax.locator_params(axis="x", nbins=6)
 
 
 def draw_curves(ax: Axes, record: Record, labels: Sequence[str] = ()) -> None:
