@@ -97,6 +97,7 @@ def memory_register() -> Figure:
         tile(ax, (0.7, y), (1.0, 0.44), old, colour)
         tile(ax, (9.3, y), (1.0, 0.44), new, colour)
         arrow(ax, (1.2, y), (1.7, y))
+    label(ax, (1.45, 2.85), "÷ rms", 8)
     label(ax, (0.7, 3.2), "memory in", 10)
     label(ax, (9.3, 3.2), "memory out", 10)
     tile(ax, (2.1, 1.8), (0.8, 2.3), "one\n3×3\nconv", BLUE)
