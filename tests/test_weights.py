@@ -8,9 +8,9 @@ from safetensors.torch import save_file
 from course_lib import weights
 from course_lib.errors import CourseError
 from course_lib.models.chained import Hints, read_maps
+from course_lib.models.chained_video import for_one_video
 from course_lib.skeletons import Skeleton
 from course_lib.training import Schedule, fit
-from course_lib.models.chained_video import for_one_video
 from course_lib.training.fit import plain_crops
 from tests.helpers import close, tiny_model
 

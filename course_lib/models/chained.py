@@ -20,7 +20,7 @@ from course_lib.models.encoders import InceptionEncoder, MobileEncoder, six_laye
 from course_lib.skeletons import LSP, MPII, Skeleton
 
 ZOOM = 4  # cells of a map, each way, for each cell of the hidden grid
-#: The body's parts, from those that an unchained model finds most often to those it finds least
+#: The body's parts, roughly from those that a heatmap model finds most often to least often
 EASIEST_FIRST = (
     *("neck", "head_top", "head", "nose", "eye", "ear", "thorax", "pelvis"),
     *("shoulder", "hip", "knee", "ankle", "elbow", "wrist"),
