@@ -57,7 +57,7 @@ def test_epochs_are_shuffled_afresh_and_batches_are_always_full():
 def test_streamed_batches_equal_resident_ones_and_repeats_count(people):
     mixture = [(people[:3].with_skeleton(LSP), 2), (people[10:12].with_skeleton(LSP), 1)]
     resident, streamed = (tile_batches(mixture, 32, CPU, stream) for stream in (False, True))
-    assert resident.pool.tolist() == [0, 1, 2, 0, 1, 2, 3, 4]
+    assert resident.pool.flatten().tolist() == [0, 1, 2, 0, 1, 2, 3, 4]
     rows = shuffled_rows(8, 4, 2, seed=0)
     for a, b in zip(resident.fetch(rows, CPU), streamed.fetch(rows, CPU), strict=True):
         assert all(torch.equal(a[key], b[key]) for key in a)
