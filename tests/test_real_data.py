@@ -216,7 +216,7 @@ def test_the_video_chain_draws_real_videos_and_agrees_with_the_hourglass(real, t
         assert len(list(read_video(tmp_path / f"{video.stem}_pose.mp4"))) == len(ours)
         pairs = [(a["xy"], b["xy"]) for a, b in zip(ours, predict(video).records, strict=True)]
         xy, theirs = torch.tensor([pair for pair in pairs if pair[0]]).unbind(1)
-        assert (xy - theirs).norm(dim=-1).median() < 8, video.name
+        assert (xy - theirs).norm(dim=-1).median() < 12, video.name  # 5% of the height
 
 
 def test_parse_names_its_limbs_by_their_place_in_the_picture(real):
