@@ -33,7 +33,7 @@ class Sample:
     area: Tensor | None = field(repr=False, default=None)  # [] pixels², for OKS
     xyz: Tensor | None = field(repr=False, default=None)  # [K, 3] mm, camera frame
     intrinsics: Tensor | None = field(repr=False, default=None)  # [3, 3] projects xyz to xy
-    person_box: Tensor | None = field(repr=False, default=None)  # [4] for Penn Action's PCK
+    person_box: Tensor | None = field(repr=False, default=None)  # [4] round the subject
     frame: Tensor | None = field(repr=False, default=None)  # [] its place in a clip, from 0
 
     def tensors(self) -> dict[str, Tensor]:

@@ -6,6 +6,7 @@ are named as if everybody faced the camera.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -177,4 +178,18 @@ BUFFY = Skeleton(
     "buffy",
     (*_ARM_JOINTS, "pelvis", "thorax", "neck", "head_top"),
     (*ARMS, ("pelvis", "thorax"), ("neck", "head_top")),
+)
+#: The four joints of each finger, from base to tip. An "mcp" is a knuckle.
+FINGERS = {
+    "thumb": _names("thumb_cmc thumb_mcp thumb_ip thumb_tip"),
+    **{
+        finger: tuple(f"{finger}_{joint}" for joint in ("mcp", "pip", "dip", "tip"))
+        for finger in ("index", "middle", "ring", "little")
+    },
+}
+#: Either hand, in OpenPose's order. Each bone is (parent, child), and parents come first.
+HAND = Skeleton(
+    "hand",
+    ("wrist", *(joint for finger in FINGERS.values() for joint in finger)),
+    tuple(bone for finger in FINGERS.values() for bone in pairwise(("wrist", *finger))),
 )

@@ -22,6 +22,7 @@ from course_lib.skeletons import Skeleton
 CONTEXT = 1.5
 #: and is shrunk if its box has more pixels a side than this.
 LARGEST_BOX = 384
+_EXTRAS = ("head_box", "area", "person_box", "frame", "xyz", "intrinsics")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Annotation:
     area: Tensor | None = None
     person_box: Tensor | None = None
     frame: Tensor | None = None
+    xyz: Tensor | None = None
+    intrinsics: Tensor | None = None
 
 
 def read_matlab(path: Path, key: str, **options: Any) -> Any:
@@ -85,9 +88,7 @@ def decode(
             box = geometry.image_box(geometry.size_of(image)) if person.box is None else person.box
             xy = torch.where(person.labelled[:, None], person.xy, 0.0)
             masks = person.labelled, person.visible & person.labelled
-            extras = {
-                key: getattr(person, key) for key in ("head_box", "area", "person_box", "frame")
-            }
+            extras = {key: getattr(person, key) for key in _EXTRAS}
             sample = Sample(path.name, skeleton, image, xy, *masks, box, **extras)  # type: ignore[arg-type]
             factor = min(1.0, largest / float(box[2:].max()))
             region = geometry.square_box(box, CONTEXT)

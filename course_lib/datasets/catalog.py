@@ -2,19 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from torch import Tensor
 
 from course_lib import geometry, moving, skeletons
-from course_lib.datasets import buffy, clips, coco, flic, lsp, mpii, no_people, penn_action
+from course_lib.datasets import (
+    buffy,
+    clips,
+    coco,
+    flic,
+    lsp,
+    mpii,
+    no_people,
+    penn_action,
+    yolo_pose,
+)
 from course_lib.datasets.annotation import LARGEST_BOX, Annotation, decode, first_few, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
 from course_lib.errors import CourseError, choose
 from course_lib.files import data_home, has_files
 from course_lib.samples import Sample
-from course_lib.skeletons import Skeleton
+from course_lib.skeletons import HAND, Skeleton
 from course_lib.studio import Shoot, photograph
+from course_lib.studio.hands import HandShoot, photograph_hands
 
 
 class MissingDataset(CourseError):
@@ -41,6 +53,7 @@ _STUDIO_TERMS = f"Rendered by the course. Its motion model is fitted to {_CMU}"
 _LSP_TERMS = (
     "Johnson and Everingham, BMVC 2010. No licence stated; the photographs belong to their owners."
 )
+_OURS = "Rendered by the course."
 _SPLITS = ("train", "val", "test")
 CATALOG = {
     "studio": DatasetInfo("The studio (rendered people)", skeletons.MPII, _SPLITS, _STUDIO_TERMS),
@@ -132,9 +145,22 @@ CATALOG = {
         video=True,
         largest_box=penn_action.LARGEST_BOX,
     ),
+    "studio-hands": DatasetInfo("Studio hands, close up", HAND, _SPLITS, _OURS, gives_box=True),
+    "studio-hand-scenes": DatasetInfo("Studio hands of many sizes, or none", HAND, _SPLITS, _OURS),
+    "hand-keypoints": DatasetInfo(
+        "Hand Keypoints",
+        *(HAND, _SPLITS),
+        "Ultralytics and Rion Dsilva, CC BY-NC-SA 4.0. Model-labelled, by MediaPipe.",
+        yolo_pose.read_hand_keypoints,
+    ),
 }
 #: The seed and the default number of pictures of each of the studio's splits.
 STUDIO_SPLITS = {"train": (0, 4000), "val": (1, 200), "test": (2, 500)}
+SHOOTS: dict[str, Shoot | HandShoot] = {
+    "studio": Shoot(),
+    "studio-hands": HandShoot(),
+    "studio-hand-scenes": HandShoot(span=(0.14, 0.7), second_hand=0, empty=0.2),
+}
 
 
 def describe(name: str) -> DatasetInfo:
@@ -157,20 +183,27 @@ def is_present(name: str) -> bool:
     return not source_of(name) or has_files(data_home() / source_of(name))
 
 
+def _code(*patterns: str) -> list[bytes]:
+    package = Path(__file__).parents[1]
+    return [path.read_bytes() for pattern in patterns for path in sorted(package.glob(pattern))]
+
+
 def _studio_code() -> list[bytes]:
-    return [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("studio/*.*"))]
+    return _code("studio/*.*")
 
 
-def load_studio(count: int, seed: int, shoot: Shoot | None = None, name: str = "") -> PoseDataset:
+def load_studio(
+    count: int, seed: int, shoot: Shoot | HandShoot | None = None, name: str = ""
+) -> PoseDataset:
     """`count` studio pictures, rendered on first use. The cache follows the studio's code."""
     shoot = shoot or Shoot()
-    return cached(
-        name or "studio",
-        skeletons.MPII,
-        lambda: photograph(count, seed, shoot),
-        identity=(count, seed, shoot),
-        state=_studio_code(),
-    )
+    if isinstance(shoot, HandShoot):
+        skeleton, make = HAND, partial(photograph_hands, count, seed, shoot)
+        code = _studio_code() + _code("studio/hands/*.py", "hands.py")
+    else:
+        skeleton, make = skeletons.MPII, partial(photograph, count, seed, shoot)
+        code = _studio_code()
+    return cached(name or "studio", skeleton, make, (count, seed, shoot), code)
 
 
 def _make_clips(name: str, split: str, limit: int | None) -> PoseDataset:
@@ -208,7 +241,7 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
         return _make_clips(name, split, limit)
     if read is None:
         seed, count = STUDIO_SPLITS[split]
-        return load_studio(limit or count, seed, name=title)
+        return load_studio(limit or count, seed, SHOOTS[name], title)
 
     def make() -> Iterator[Sample]:
         try:

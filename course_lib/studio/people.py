@@ -31,6 +31,12 @@ class People:
     joints: Tensor  # [B, K, 3]
 
 
+def draw_skin(dice: Dice) -> Tensor:
+    """Colours [B, 3] of skin, from pale to dark."""
+    tone = dice.uniform(-1, 1, 1)
+    return _TAN + tone.abs() * (torch.where(tone > 0, _DARK, _PALE) - _TAN)
+
+
 class _Body:
     """One posed body for each row of the dice, with its build and what it wears."""
 
@@ -47,8 +53,7 @@ class _Body:
         self.end = dict(zip(BONES, ends.unbind(1), strict=True))
         self.frame = dict(zip(BONES, frames.unbind(1), strict=True))
 
-        tone = dice.uniform(-1, 1, 1)
-        self.skin = _TAN + tone.abs() * (torch.where(tone > 0, _DARK, _PALE) - _TAN)
+        self.skin = draw_skin(dice)
         self.shirt = dice.colour((0, 0.9), (0.25, 1))
         self.trousers = dice.colour((0, 0.7), (0.12, 0.75))
         self.shoes = dice.colour((0, 0.5), (0.08, 1))

@@ -36,8 +36,11 @@ def _look(shapes: Shapes, scenes: Scenes, size: Size, zoom: float) -> tuple[Shap
     return seen, cast(seen, intrinsics, zoomed)
 
 
-def _shade(shapes: Shapes, hits: Hits, scenes: Scenes, fine: int) -> Tensor:
-    """Colour times coverage, then coverage [B, 4, H, W], averaging `fine`² hits for each pixel."""
+def shade(shapes: Shapes, hits: Hits, sun: Tensor, light: Tensor, fine: int) -> Tensor:
+    """Colour times coverage, then coverage [B, 4, H, W], averaging `fine`² hits for each pixel.
+
+    `sun` [B, 3] is in the camera's frame, and `light` [B, 2, 3] is as in `Scenes`.
+    """
     batch, height, width = hits.depth.shape
     scene = hits.pixel // (height * width)
     x, y, z = hits.point
@@ -48,8 +51,8 @@ def _shade(shapes: Shapes, hits: Hits, scenes: Scenes, fine: int) -> Tensor:
     colour = torch.where(clothed, torch.where(stripe, (before + 0.45) % 1, before) * folds, after)
 
     normal = normals(shapes, hits)
-    sun = per_hit((scenes.rotation @ scenes.sun[..., None]).mT, scene)
-    direct, ambient = per_hit(scenes.light[:, None], scene)
+    sun = per_hit(sun[:, None], scene)
+    direct, ambient = per_hit(light[:, None], scene)
     facing_sun = ((dot(normal, sun) + 0.2) / 1.2).clamp(min=0)
     open_to_sky = 0.72 - 0.18 * normal[1] - 0.3 * normal[2]  # darker underneath and at the edges
     lit = colour * (direct * facing_sun + ambient * open_to_sky) + 0.07 * facing_sun**6
@@ -64,16 +67,17 @@ def _shadows(scenes: Scenes, size: Size) -> Tensor:
     squash[:, :, 1] -= 0.995 * scenes.sun / scenes.sun[:, 1:2]
     flat = join([scenes.foreground, scenes.props]).moved(squash, torch.zeros_like(scenes.sun))
     covered = _look(flat, scenes, size, 0.5)[1].depth.isfinite()[:, None].float()
-    return F.interpolate(_soften(covered), size[::-1], mode="bilinear")
+    return F.interpolate(soften(covered), size[::-1], mode="bilinear")
 
 
-def _soften(images: Tensor) -> Tensor:
+def soften(images: Tensor) -> Tensor:
+    """Blur images [..., H, W] by about a pixel."""
     padded = F.pad(images, (1, 1, 1, 1), "replicate")
     rows = padded[..., :-2, :] + 2 * padded[..., 1:-1, :] + padded[..., 2:, :]
     return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
 
 
-def _shake(image: Tensor, streak: Tensor) -> Tensor:
+def shake(image: Tensor, streak: Tensor) -> Tensor:
     """Smear an image [3, H, W] along a streak [2] that is centred on each pixel."""
     size = geometry.size_of(image)
     steps = torch.linspace(-0.5, 0.5, 5)[:, None, None, None]
@@ -81,25 +85,31 @@ def _shake(image: Tensor, streak: Tensor) -> Tensor:
     return geometry.sample_at(image[None], xy.view(1, -1, 2)).view(3, 5, *size[::-1]).mean(1)
 
 
+def in_view(xy: Tensor, xyz: Tensor, hits: Hits, flesh: Tensor) -> Tensor:
+    """Which joints [B, K], in the pixels of `hits`, lie under no more than their `flesh` [K]."""
+    box = geometry.image_box(geometry.size_of(hits.depth))
+    in_frame = (geometry.normalize(xy, box).abs() < 0.5).all(-1)
+    column, row = (xy.round().long() * in_frame[..., None]).unbind(-1)
+    surface = hits.depth[torch.arange(len(xy))[:, None], row, column]
+    return in_frame & (xyz[..., 2] - surface < flesh)
+
+
 def _develop(scenes: Scenes, size: Size) -> Iterator[Sample]:
     """Paint from back to front: backdrop, shadows, props slightly out of focus, then people."""
     images = paint_backdrop(scenes.backdrop, scenes.eye, scenes.rotation, scenes.intrinsics, size)
     images = images * (1 - 0.75 * scenes.light[:, 0, :, None, None] * _shadows(scenes, size))
-    props = _shade(*_look(scenes.props, scenes, size, 1), scenes, 1)
-    images = _soften(props[:, :3] + (1 - props[:, 3:]) * images)
+    sun = (scenes.rotation @ scenes.sun[..., None])[..., 0]
+    props = shade(*_look(scenes.props, scenes, size, 1), sun, scenes.light, 1)
+    images = soften(props[:, :3] + (1 - props[:, 3:]) * images)
     shapes, hits = _look(scenes.foreground, scenes, size, FINE)
-    people = _shade(shapes, hits, scenes, FINE)
+    people = shade(shapes, hits, sun, scenes.light, FINE)
     images = people[:, :3] + (1 - people[:, 3:]) * images
 
     xyz = cameras.world_to_camera(scenes.joints, scenes.rotation, scenes.eye)
     xy = cameras.project(xyz, scenes.intrinsics)
-    box = geometry.image_box(size)
-    in_frame = (geometry.normalize(xy, box).abs() < 0.5).all(-1)
-    column, row = (geometry.rescale(xy, FINE).round().long() * in_frame[..., None]).unbind(-1)
-    surface = hits.depth[torch.arange(len(xy))[:, None], row, column]
-    visible = in_frame & (xyz[..., 2] - surface < FLESH)
+    box, visible = geometry.image_box(size), in_view(geometry.rescale(xy, FINE), xyz, hits, FLESH)
     for i, image in enumerate(images):
-        image = _shake(image, scenes.shake[i]) if scenes.shake[i].any() else image
+        image = shake(image, scenes.shake[i]) if scenes.shake[i].any() else image
         image = (image.clamp(0, 1) * 255).round().byte()
         labels = xy[i], torch.ones_like(visible[i]), visible[i], box
         yield Sample("", SKELETON, image, *labels, xyz=xyz[i], intrinsics=scenes.intrinsics[i])

@@ -1,0 +1,61 @@
+"""YOLO-pose text, as Ultralytics writes it, and the hand-keypoints set that comes in it.
+
+`labels/a/b.txt` describes `images/a/b.jpg`. A line is one subject: a class, a box's centre and
+size, then x, y and optionally a flag for each joint. Coordinates are shares of the picture's sides.
+"""
+
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from course_lib.datasets.annotation import Annotation
+from course_lib.errors import CourseError
+from course_lib.skeletons import HAND, Skeleton
+
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+BLOCK, GUARD = 200, 30  # ids. A video of hand-keypoints has 30 frames.
+
+
+def _subject(line: str, picture: Path, joints: int) -> Annotation:
+    numbers = torch.tensor([float(word) for word in line.split()])
+    if len(numbers) - 5 not in (2 * joints, 3 * joints):
+        raise ValueError(f"it has {len(numbers)} numbers, not {5 + 3 * joints} or {5 + 2 * joints}")
+    table = numbers[5:].view(joints, -1)
+    if not ((numbers[1:5] - 0.5).abs() <= 1.5).all() or not table.isfinite().all():
+        raise ValueError("its coordinates must be shares of the picture's sides, from 0 to 1")
+    flags = table[:, 2] if table.shape[1] == 3 else 2 * (table > 0).any(1)
+    with Image.open(picture) as opened:
+        size = torch.tensor(opened.size)
+    box = torch.cat([numbers[1:3] * size - 0.5, numbers[3:5] * size])
+    return Annotation(picture, table[:, :2] * size - 0.5, flags > 0, flags > 1, person_box=box)
+
+
+def read_yolo_pose(folder: Path, skeleton: Skeleton) -> list[Annotation]:
+    """Every subject under `folder`, which holds `images/` and `labels/`. Flags are as in COCO."""
+    pictures = [p for p in (folder / "images").rglob("[!.]*") if p.suffix.lower() in PICTURES]
+    subjects = []
+    for picture in sorted(pictures, key=lambda path: (path.name, path)):
+        labels = (folder / "labels" / picture.relative_to(folder / "images")).with_suffix(".txt")
+        text = labels.read_text("utf-8-sig", "replace") if labels.exists() else ""  # nobody there
+        for number, line in enumerate(text.splitlines(), 1):
+            try:
+                subjects += [_subject(line, picture, len(skeleton))] if line.strip() else []
+            except ValueError as error:
+                raise CourseError(f"Cannot read line {number} of {labels}: {error}.") from error
+    return subjects
+
+
+def split_of(picture: int) -> str:
+    """The split that an id belongs to, or "" if it is too near a held-out block to train on."""
+    held_out = {3: "val", 7: "test"}
+    before, own, after = (
+        held_out.get((picture + step) // BLOCK % 10) for step in (-GUARD, 0, GUARD)
+    )
+    return own or ("" if before or after else "train")
+
+
+def read_hand_keypoints(folder: Path, split: str) -> list[Annotation]:
+    """Split by blocks of ids, as the official split deals neighbouring frames to both sides."""
+    hands = read_yolo_pose(folder, HAND)
+    return [hand for hand in hands if split_of(int(hand.path.stem.removeprefix("IMG_"))) == split]
