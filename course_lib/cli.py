@@ -70,12 +70,18 @@ def predict(
 @app.command()
 def train(
     model: Annotated[
-        str, Argument(help="hourglass, deeppose, chained, chained-video, lifter or body3d.")
+        str,
+        Argument(
+            help="hourglass, deeppose, chained, chained-video, lifter, body3d, hand-detector, "
+            "hand-maps or hand."
+        ),
     ],
     size: Annotated[
         str, Option(help="quick, course or paper; for chained, inception too.")
     ] = "quick",
-    dataset: Annotated[str, Option(help="A name, or a mixture such as lsp:3+studio.")] = "studio",
+    dataset: Annotated[
+        str | None, Option(help="A name, or a mixture such as lsp:3+studio. [default: the studio]")
+    ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
     input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
@@ -113,21 +119,27 @@ def train(
     ] = False,
 ) -> None:
     """Train a model by its size's recipe. Run the same command again to resume."""
+    from course_lib.experiments.hand_trainer import HAND_MODELS, train_hands
     from course_lib.experiments.lifter_trainer import LIFTERS, train_lifter
     from course_lib.experiments.trainer import TRAINABLE, train_model
     from course_lib.viz import learning_curve
 
-    choose("model to train", model, TRAINABLE | LIFTERS)
+    choose("model to train", model, TRAINABLE | LIFTERS | HAND_MODELS)
     pictures: dict[str, Any] = {"input_size": input_size, "close_ups": close_ups, "order": order}
     pictures |= {"stages": stages, "sigma": sigma, "frames": frames, "horizon": horizon}
     joints = {"detections": detections, "validate": validate or None}
     trainer: Any = train_lifter if model in LIFTERS else train_model
-    own, others = (joints, pictures) if model in LIFTERS else (pictures, joints)
-    if given := [key.replace("_", "-") for key, value in others.items() if value is not None]:
-        raise CourseError(f"--{given[0]} does not apply to {model}.")
+    own = set(joints if model in LIFTERS else pictures)
+    if model in HAND_MODELS:
+        trainer, own = train_hands, {"input_size"}
+    options = pictures | joints | {"dataset": dataset}
+    given = {key: value for key, value in options.items() if value is not None}
+    if foreign := [key.replace("_", "-") for key in given if key not in {*own, "dataset"}]:
+        raise CourseError(f"--{foreign[0]} does not apply to {model}.")
     folder, history = trainer(
-        *(model, size, dataset, out),
-        **{key: value for key, value in own.items() if value is not None},
+        *(model, size),
+        **given,
+        out=out,
         init=init,
         limit=limit,
         device=device,

@@ -86,3 +86,15 @@ def cross_entropy(logits: Tensor, targets: Tensor, labelled: Tensor) -> Tensor:
     wanted = wanted / wanted.sum(-1, keepdim=True)
     per_joint = -(wanted * logits.float().flatten(-2).log_softmax(-1)).sum(-1)
     return torch.where(labelled, per_joint, 0.0).sum() / labelled.sum().clamp(min=1)
+
+
+def soft_argmax(logits: Tensor, beta: float = 1.0) -> Tensor:
+    """The mean cell [..., 2] under softmax(beta * logits), for maps [..., H, W].
+
+    Give it logits. Maps that lie in 0..1 need a beta of 20, or the background outweighs the peak.
+    """
+    chances = (beta * logits.float()).flatten(-2).softmax(-1).view_as(logits)
+    height, width = logits.shape[-2:]
+    x = (chances.sum(-2) * torch.arange(width, device=logits.device)).sum(-1)
+    y = (chances.sum(-1) * torch.arange(height, device=logits.device)).sum(-1)
+    return torch.stack([x, y], -1)

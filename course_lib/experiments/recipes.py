@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 from course_lib.training import Augmentation, ClipAugmentation, Schedule
+from course_lib.training.detection import PASTING
+from course_lib.training.hands import TURNED
 from course_lib.training.lifting import Variety
 
 
@@ -67,6 +69,17 @@ VIDEO_RECIPES = {
         ClipAugmentation(**vars(replace(_VARIED, margin=0.95, covered=0.15)), passing=0.6),
     ),
     "paper": Recipe(replace(_SGD, batch_size=4), ClipAugmentation(swaying=0, passing=0)),
+}
+#: The detector's, whose batch size counts collages
+DETECTOR_RECIPES = {
+    "quick": Recipe(Schedule(400, 16, rate=6e-3, weight_decay=0), PASTING),
+    "course": Recipe(Schedule(4000, 16, rate=2e-3, weight_decay=0.05), PASTING),
+    "paper": Recipe(Schedule(50_000, 64, "sgd", 1e-3, 5e-4, 0.02, "drop", 0.1), PASTING),
+}
+HAND_RECIPES = {
+    "quick": Recipe(Schedule(400, 32, rate=6e-3, weight_decay=0), replace(TURNED, degrees=25)),
+    "course": Recipe(Schedule(10_000, 32, rate=2e-3, weight_decay=0.05), TURNED),
+    "paper": Recipe(Schedule(500_000, 32, "adamw", 1e-3, 0, 0, "drop", 0.1), TURNED),
 }
 #: Crops that often lose the legs, from which a model can learn that a joint may be absent
 TRUNCATED = replace(_GENTLE, zoom=0.2, shift=0.04, close_ups=0.35)

@@ -16,6 +16,7 @@ from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
+from course_lib.models.pyramids import RESNET, ResNetPyramid
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
 
@@ -23,7 +24,7 @@ IMAGENET_TERMS = (
     "The first layers start from timm's {}, whose weights are under Apache-2.0 and were "
     "trained on ImageNet, whose pictures are for non-commercial research and education."
 )
-PRETRAINED = {MobileNet: BACKBONE, InceptionEncoder: INCEPTION}
+PRETRAINED = {MobileNet: BACKBONE, InceptionEncoder: INCEPTION, ResNetPyramid: RESNET}
 VALIDATION_LIMIT, VALIDATION_CLIPS = 200, 20
 
 
@@ -63,6 +64,22 @@ def command_line(kind: str, flags: dict[str, Any]) -> str:
         if value is not None:
             words += [f"--{key.replace('_', '-')}", *([] if value is True else [str(value)])]
     return shlex.join(words)
+
+
+def new_card(
+    kind: str,
+    flags: dict[str, Any],
+    model: Any,
+    mixture: list[tuple[str, int]],
+    start: weights.Saved | None,
+) -> weights.Card:
+    """A run's card: that of the weights it starts from, with its own command and data added."""
+    before = start.card if start else weights.Card()
+    terms = before.terms | {name: describe(name).terms for name, _ in mixture}
+    for layers, source in PRETRAINED.items():
+        if any(isinstance(part, layers) for part in model.modules()):
+            terms["imagenet"] = IMAGENET_TERMS.format(source)
+    return weights.Card([*before.commands, command_line(kind, flags)], terms)
 
 
 def run_folder(kind: str, size: str, out: str | Path | None) -> Path:
@@ -138,12 +155,7 @@ def train_model(
     }
     flags |= {"close_ups": close_ups, **special, "limit": limit}
     flags |= changes | {"out": out}
-    before = saved.card if saved else weights.Card()
-    terms = before.terms | {name: describe(name).terms for name, _ in mixture}
-    for layers, source in PRETRAINED.items():
-        if any(isinstance(part, layers) for part in model.modules()):
-            terms["imagenet"] = IMAGENET_TERMS.format(source)
-    card = weights.Card([*before.commands, command_line(kind, flags)], terms)
+    card = new_card(kind, flags, model, mixture, saved)
 
     data = [(datasets.load(name, "train", limit), times) for name, times in mixture]
     with_val = next((name for name, _ in mixture if "val" in describe(name).splits), None)

@@ -56,6 +56,33 @@ def augment(
     Takes tiles [B, 3, T, T], and joints xy [B, K, 2] and boxes [B, 4] in the tiles' pixels. For
     a `ClipAugmentation`, the B tiles are the frames of clips, end to end.
     """
+    return augment_with_map(tiles, xy, labelled, box, skeleton, size, how)[:3]
+
+
+def recolour(images: Tensor, how: Augmentation, frames: int = 1) -> Tensor:
+    """Images [B, 3, H, W] in 0..255 as 0..1, in random colours that `frames` in a row share."""
+
+    def around_one(spread: float, channels: int = 1) -> Tensor:
+        draws = torch.rand(len(images) // frames, channels, 1, 1, device=images.device)
+        return 1 + spread * (2 * draws.repeat_interleave(frames, 0) - 1)
+
+    if how.lighting:
+        grey = images.mean(1, keepdim=True)
+        images = grey.lerp(images, around_one(how.lighting))
+        images = grey.mean((2, 3), keepdim=True).lerp(images, around_one(how.lighting))
+    return (images * (around_one(how.tint, 3) * around_one(how.lighting) / 255)).clamp_(0, 1)
+
+
+def augment_with_map(
+    tiles: Tensor,
+    xy: Tensor,
+    labelled: Tensor,
+    box: Tensor,
+    skeleton: Skeleton,
+    size: int,
+    how: Augmentation,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """What `augment` gives, and then the map [B, 3, 3] from each tile to its crop."""
     frames = how.frames if isinstance(how, ClipAugmentation) else 1
     clips = len(tiles) // frames
 
@@ -67,9 +94,6 @@ def augment(
 
     def uniform(*shape: int) -> Tensor:
         return shared(torch.rand(clips, *shape, device=tiles.device))
-
-    def around_one(spread: float, channels: int = 1) -> Tensor:
-        return 1 + spread * (2 * uniform(channels, 1, 1) - 1)
 
     slack = 1 + 2 * (uniform(1) < how.careless)
     side = box[:, 2:].amax(-1, keepdim=True) * how.margin * 2 ** (slack * how.zoom * normal(1))
@@ -100,11 +124,7 @@ def augment(
     xy = torch.where(mirror[..., None], geometry.swap_sides(xy, skeleton, -2), xy)
     labelled = torch.where(mirror, geometry.swap_sides(labelled, skeleton, -1), labelled)
 
-    if how.lighting:
-        grey = images.mean(1, keepdim=True)
-        images = grey.lerp(images, around_one(how.lighting))
-        images = grey.mean((2, 3), keepdim=True).lerp(images, around_one(how.lighting))
-    images = (images * (around_one(how.tint, 3) * around_one(how.lighting) / 255)).clamp_(0, 1)
+    images = recolour(images, how, frames)
     if how.covered:
         steps = torch.linspace(0, 1, size, device=tiles.device)
         reach = (0.05 + 0.1 * uniform(2, 1)) * (uniform(1, 1) < how.covered)
@@ -115,4 +135,4 @@ def augment(
         draws = uniform(moving.PATCH_DRAWS)[::frames]
         patched = moving.paint_patch(images.unflatten(0, (clips, frames)), draws).flatten(0, 1)
         images = torch.where(uniform(1, 1, 1) < how.passing, patched, images)
-    return images.contiguous(memory_format=torch.channels_last), xy, labelled
+    return images.contiguous(memory_format=torch.channels_last), xy, labelled, matrix

@@ -1,16 +1,18 @@
 """Feed the trainer: from the device's own memory if the data fits there, else from disk."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
 import psutil
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, default_collate
 
 from course_lib import geometry
 from course_lib.datasets import PoseDataset
 from course_lib.errors import CourseError
+from course_lib.samples import Sample
 
 Batch = dict[str, Tensor]
 
@@ -55,6 +57,13 @@ class Tiles:
     def __len__(self) -> int:
         return len(self.index)
 
+    def tile(self, sample: Sample) -> tuple[Tensor, Batch]:
+        """A uint8 image [3, H, W] that fits the square, and the sample's labels in its pixels."""
+        factor = self.side / max(geometry.size_of(sample.image))
+        image, matrix = geometry.resize(sample.image, factor)
+        xy, box = geometry.transform(sample.xy, matrix), geometry.transform_box(sample.box, matrix)
+        return image, {"xy": xy, "labelled": sample.labelled, "box": box}
+
     def __getitem__(self, rows: Sequence[int]) -> Batch:
         tiles = torch.zeros(len(rows), self.side, self.side, 3, dtype=torch.uint8)
         labels: list[Any] = [None] * len(rows)
@@ -62,13 +71,9 @@ class Tiles:
             slots = [slot for slot, row in enumerate(rows) if self.index[row][0] is data]
             samples = data.read(self.index[rows[slot]][1] for slot in slots)
             for slot, sample in zip(slots, samples, strict=True):
-                factor = self.side / max(geometry.size_of(sample.image))
-                image, matrix = geometry.resize(sample.image, factor)
+                image, labels[slot] = self.tile(sample)
                 tiles[slot, : image.shape[1], : image.shape[2]] = image.permute(1, 2, 0)
-                xy = geometry.transform(sample.xy, matrix)
-                labels[slot] = xy, sample.labelled, geometry.transform_box(sample.box, matrix)
-        xy, labelled, box = map(torch.stack, zip(*labels, strict=True))
-        return {"tiles": tiles, "xy": xy, "labelled": labelled, "box": box}
+        return {"tiles": tiles} | default_collate(labels)
 
 
 class Streamed:
@@ -103,8 +108,12 @@ class Preloaded:
     def __len__(self) -> int:
         return len(self.pool)
 
+    @cached_property
+    def resident(self) -> Resident:
+        return Resident(self.tiles[range(len(self.tiles))], self.pool)
+
     def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
-        return Resident(self.tiles[range(len(self.tiles))], self.pool).fetch(rows, device)
+        return self.resident.fetch(rows, device)
 
 
 def clip_rows(data: PoseDataset, frames: int) -> Tensor:
@@ -126,16 +135,27 @@ def tile_batches(
     stream: bool | None = None,
     frames: int = 1,
 ) -> Batches:
-    """Batches, in clips of `frames`, from datasets that are each repeated some times an epoch.
-
-    They stream if asked to, or if they would take more than half the device's free memory.
-    """
+    """Batches, in clips of `frames`, from datasets that are each repeated some times an epoch."""
     datasets = [data for data, _ in mixture]
     context = torch.cat([d.spans[:, 1:].amax(1) / d.labels["box"][:, 2:].amax(1) for d in datasets])
     tiles = Tiles(datasets, round(input_size * max(1.15, float(context.median()))))
-    rows = torch.arange(len(tiles)).split([len(data) for data in datasets])
-    parts = zip(rows, mixture, strict=True)
-    pool = torch.cat([own[clip_rows(d, frames)].repeat(times, 1) for own, (d, times) in parts])
+    return batches_of(tiles, [times for _, times in mixture], device, stream, frames)
+
+
+def batches_of(
+    tiles: Tiles,
+    repeats: Sequence[int],
+    device: torch.device,
+    stream: bool | None = None,
+    frames: int = 1,
+) -> Batches:
+    """Batches of tiles, in which each of their datasets comes so many times an epoch.
+
+    They stream if asked to, or if they would take more than half the device's free memory.
+    """
+    rows = torch.arange(len(tiles)).split([len(data) for data in tiles.datasets])
+    parts = zip(rows, tiles.datasets, repeats, strict=True)
+    pool = torch.cat([own[clip_rows(data, frames)].repeat(times, 1) for own, data, times in parts])
     if stream is None:
         free = psutil.virtual_memory().available
         if device.type == "cuda":

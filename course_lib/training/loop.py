@@ -82,7 +82,7 @@ def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) 
 def train(
     model: nn.Module,
     batches: Batches,
-    prepare: Callable[[Batch], tuple[Tensor, ...]],
+    prepare: Callable[[Batch], tuple[Any, ...]],
     loss: Callable[..., Tensor],
     schedule: Schedule,
     *,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +21,7 @@ class Step:
     def __init__(
         self,
         model: nn.Module,
-        prepare: Callable[[Batch], tuple[Tensor, ...]],
+        prepare: Callable[[Batch], tuple[Any, ...]],
         loss: Callable[..., Tensor],
         schedule: Schedule,
         device: torch.device,

@@ -22,6 +22,9 @@ from course_lib.models.chain_search import Ensemble, EnsembleConfig
 from course_lib.models.chained import ChainConfig, ChainedPose
 from course_lib.models.chained_video import VideoChain, VideoChainConfig
 from course_lib.models.deeppose import DeepPose, DeepPoseConfig
+from course_lib.models.hand_detector import DetectorConfig, HandDetector
+from course_lib.models.hand_gcn import HandGCN, HandGCNConfig
+from course_lib.models.hand_maps import HandMaps, HandMapsConfig
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass
 from course_lib.models.lifter import Lifter, LifterConfig
 from course_lib.models.tapped import TappedConfig, TappedHourglass
@@ -40,6 +43,9 @@ KINDS: dict[str, tuple[Any, Any]] = {
     "video-chain": (VideoChain, VideoChainConfig),
     "lifter": (Lifter, LifterConfig),
     "body-lifter": (BodyLifter, BodyLifterConfig),
+    "hand-detector": (HandDetector, DetectorConfig),
+    "hand-maps": (HandMaps, HandMapsConfig),
+    "hand-gcn": (HandGCN, HandGCNConfig),
 }
 INPUT = (
     "RGB in 0..1, [B, 3, input_size, input_size], a square crop centred on the person. Joints are "
