@@ -1,9 +1,7 @@
-"""What a detector needs to know about boxes: overlap, anchors, suppression and average precision.
+"""What a detector needs to know about boxes: overlap, anchors and suppression.
 
 A box is (centre x, centre y, width, height), as in `geometry`.
 """
-
-from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -59,32 +57,3 @@ def suppress(boxes: Tensor, scores: Tensor, overlap: float = 0.4) -> Tensor:
         kept.append(int(best))
         waiting = waiting[iou(boxes[best], boxes[waiting]) <= overlap]
     return torch.tensor(kept, dtype=torch.long)
-
-
-def match(boxes: Tensor, truth: Tensor, overlap: float = 0.5) -> Tensor:
-    """Which [N] of one picture's boxes [N, 4], best first, claim one of its true boxes [M, 4]."""
-    hits, fits = torch.zeros(len(boxes), dtype=torch.bool), iou(boxes[:, None], truth)
-    for row in range(len(boxes) if len(truth) else 0):
-        if fits[row].max() >= overlap:
-            hits[row], fits[:, int(fits[row].argmax())] = True, -1  # nobody else may claim it
-    return hits
-
-
-def precision_recall(
-    found: Sequence[tuple[Tensor, Tensor]], truth: Sequence[Tensor], overlap: float = 0.5
-) -> tuple[Tensor, Tensor]:
-    """Precision and recall [N] as each of the N boxes of all pictures is admitted, best first.
-
-    Each picture has its (boxes, scores), best first, and its true boxes [M, 4].
-    """
-    pairs = zip(found, truth, strict=True)
-    hits = torch.cat([match(boxes, true, overlap) for (boxes, _), true in pairs])
-    scores = torch.cat([scores for _, scores in found])
-    right = hits[scores.argsort(descending=True, stable=True)].cumsum(0)
-    return right / torch.arange(1, len(right) + 1), right / sum(map(len, truth))
-
-
-def average_precision(precision: Tensor, recall: Tensor) -> float:
-    """The area under the curve, once each precision is raised to the best at any higher recall."""
-    envelope = precision.flip(0).cummax(0).values.flip(0)
-    return float((envelope * recall.diff(prepend=torch.zeros(1))).sum())

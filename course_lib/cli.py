@@ -45,13 +45,13 @@ def predict(
     paths: Annotated[list[Path], Argument(help="Images, videos and folders.")],
     model: Annotated[str, Option(help=MODEL_HELP)] = "hourglass",
     box: Annotated[
-        str | None, Option(metavar="X,Y,W,H", help="The person's left, top, width and height.")
+        str | None, Option(metavar="X,Y,W,H", help="The subject's left, top, width and height.")
     ] = None,
     json_file: Annotated[Path | None, Option("--json", help="Write the poses here.")] = None,
     draw: Annotated[Path | None, Option(help="Write drawings to this folder.")] = None,
     device: Device = "auto",
 ) -> None:
-    """Find the main person's pose in pictures. Prints JSON unless --json or --draw is given."""
+    """Find the main person's pose, or every hand's. Prints JSON unless --json or --draw is given."""
     corner = None if box is None else _parse_box(box)
     from course_lib import inference
 
@@ -59,8 +59,7 @@ def predict(
         *paths, model=model, box=corner, json_file=json_file, draw=draw, device=device
     )
     if written := [str(path) for path in (json_file, draw) if path]:
-        found = sum(record["xy"] is not None for record in result.records)
-        print(f"Found somebody in {found} of {len(result.records)}. Wrote {' and '.join(written)}")
+        print(f"{result.summary()} Wrote {' and '.join(written)}")
     else:
         print(result.to_json(), end="")
     if result.failures:
@@ -157,7 +156,7 @@ def train(
 @app.command()
 def evaluate(
     model: Annotated[str, Argument(help=MODEL_HELP)],
-    dataset: str = "studio",
+    dataset: Annotated[str | None, Option(help="[default: the studio]")] = None,
     split: Annotated[str | None, Option(help="[default: test, or val if it has none]")] = None,
     limit: Limit = None,
     flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
@@ -236,11 +235,11 @@ def list_data() -> None:
     print(f"Datasets in {data_home()}")
     for name, info in CATALOG.items():
         state = "present" if is_present(name) else "missing"
-        print(f"{name:14}{state:9}{', '.join(info.splits):18}{info.title}")
+        print(f"{name:20}{state:9}{', '.join(info.splits):18}{info.title}")
     print("3D poses, for lifters")
     for name, motion in MOTIONS.items():
         state = "present" if has_motion(name) else "missing"
-        print(f"{name:14}{state:9}{'train, test':18}{motion.title}")
+        print(f"{name:20}{state:9}{'train, test':18}{motion.title}")
 
 
 @data_app.command("get")

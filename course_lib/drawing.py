@@ -5,15 +5,21 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from course_lib.images import from_pillow, to_pillow
-from course_lib.skeletons import Skeleton
+from course_lib.skeletons import HAND, Skeleton
 
 RIGHT, LEFT, MIDDLE = "#ff8c1a", "#1e9bff", "#b9e769"
-SIDE_VIEW = 2600  # mm from the top of a side view to its bottom
+#: A hand has no sides, so each finger has a colour. Neighbours also differ in lightness.
+FINGER_COLOURS = {"thumb": "#e64980", "index": "#fcc419", "middle": "#099268"}
+FINGER_COLOURS |= {"ring": "#66d9e8", "little": "#7048e8"}
+SIDE_VIEW, HAND_VIEW = 2600, 330  # mm from the top of a side view to its bottom
 
 
 def colour_of(*joints: str) -> str:
     """The colour of a joint, or of the bone between two."""
-    sides = {joint.partition("_")[0] for joint in joints} & {"left", "right"}
+    parts = {joint.partition("_")[0] for joint in joints}
+    if fingers := parts & FINGER_COLOURS.keys():
+        return FINGER_COLOURS[min(fingers)]
+    sides = parts & {"left", "right"}
     return RIGHT if sides == {"right"} else LEFT if sides == {"left"} else MIDDLE
 
 
@@ -42,4 +48,5 @@ def paint_side_view(xyz: Tensor, shown: Tensor, skeleton: Skeleton, height: int)
     width = 2 * round(0.35 * height)
     middle = torch.tensor([width - 1, height - 1]) / 2
     panel = torch.full((3, height, width), 38, dtype=torch.uint8)
-    return paint_pose(panel, xyz[:, [2, 1]] * height / SIDE_VIEW + middle, shown, skeleton)
+    span = HAND_VIEW if skeleton == HAND else SIDE_VIEW
+    return paint_pose(panel, xyz[:, [2, 1]] * height / span + middle, shown, skeleton)

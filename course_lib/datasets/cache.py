@@ -18,7 +18,7 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_lib.files import cache_home, replacing
 from course_lib.samples import JOINT_FIELDS, Sample
-from course_lib.skeletons import Skeleton, convert
+from course_lib.skeletons import HAND, Skeleton, convert
 
 FORMAT = 1
 
@@ -39,7 +39,7 @@ class PoseDataset(Sequence[Sample]):
         return len(self.names)
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {len(self)} people, {len(self.skeleton)} joints each>"
+        return f"<{self.name}: {len(self)} {'hands' if self.skeleton == HAND else 'people'}, {len(self.skeleton)} joints each>"
 
     @overload
     def __getitem__(self, index: int) -> Sample: ...

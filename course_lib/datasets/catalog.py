@@ -12,7 +12,9 @@ from course_lib.datasets import (
     buffy,
     clips,
     coco,
+    dexter,
     flic,
+    hand_sets,
     lsp,
     mpii,
     no_people,
@@ -21,6 +23,7 @@ from course_lib.datasets import (
 )
 from course_lib.datasets.annotation import LARGEST_BOX, Annotation, decode, first_few, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
+from course_lib.datasets.pasted import paste_into
 from course_lib.errors import CourseError, choose
 from course_lib.files import data_home, has_files
 from course_lib.samples import Sample
@@ -46,6 +49,7 @@ class DatasetInfo:
     video: bool = False  # are its samples the frames of clips?
     made_from: str = ""  # the folder of real data, if any, that the course makes it from
     largest_box: int = LARGEST_BOX
+    rendered: bool = False  # is it a download whose pictures are synthetic all the same?
 
 
 _CMU = "data from mocap.cs.cmu.edu (funded by NSF EIA-0196217; free use, no resale)."
@@ -54,6 +58,8 @@ _LSP_TERMS = (
     "Johnson and Everingham, BMVC 2010. No licence stated; the photographs belong to their owners."
 )
 _OURS = "Rendered by the course."
+_THEIRS = "See the terms that come with the download."
+_KEYPOINTS_TERMS = "Ultralytics and Rion Dsilva, CC BY-NC-SA 4.0. Model-labelled, by MediaPipe."
 _SPLITS = ("train", "val", "test")
 CATALOG = {
     "studio": DatasetInfo("The studio (rendered people)", skeletons.MPII, _SPLITS, _STUDIO_TERMS),
@@ -150,8 +156,55 @@ CATALOG = {
     "hand-keypoints": DatasetInfo(
         "Hand Keypoints",
         *(HAND, _SPLITS),
-        "Ultralytics and Rion Dsilva, CC BY-NC-SA 4.0. Model-labelled, by MediaPipe.",
+        _KEYPOINTS_TERMS,
         yolo_pose.read_hand_keypoints,
+    ),
+    "hands-pasted": DatasetInfo(
+        "Hand Keypoints, pasted into photographs of nobody",
+        *(HAND, ("val", "test"), _KEYPOINTS_TERMS),
+        made_from="hand-keypoints",
+    ),
+    "ge2019": DatasetInfo(
+        "Ge et al.'s real-world hands",
+        *(HAND, ("test",)),
+        "Ge et al., CVPR 2019. Snap Inc.'s licence, for non-commercial research and education.",
+        hand_sets.read_ge2019,
+    ),
+    "cmu-hands": DatasetInfo(
+        "CMU's hand keypoints",
+        *(HAND, ("train", "test"), f"Simon, Joo, Matthews and Sheikh, CVPR 2017. {_THEIRS}"),
+        hand_sets.read_cmu_hands,
+        gives_box=True,
+    ),
+    "rhd": DatasetInfo(
+        "Rendered Handpose Dataset",
+        *(HAND, ("train", "test"), f"Zimmermann and Brox, ICCV 2017. {_THEIRS}"),
+        hand_sets.read_rhd,
+        gives_box=True,
+        rendered=True,
+    ),
+    "ganerated": DatasetInfo(
+        "GANerated Hands",
+        *(HAND, ("train",), f"Mueller et al., CVPR 2018. {_THEIRS}"),
+        hand_sets.read_ganerated,
+        rendered=True,
+    ),
+    "freihand": DatasetInfo(
+        "FreiHAND",
+        *(HAND, ("train", "test"), f"Zimmermann et al., ICCV 2019. {_THEIRS}"),
+        hand_sets.read_freihand,
+    ),
+    "dexter-object": DatasetInfo(
+        "Dexter+Object",
+        *(HAND, ("test",), f"Sridhar et al., ECCV 2016. {_THEIRS}"),
+        dexter.read_dexter_object,
+        largest_box=640,
+    ),
+    "egodexter": DatasetInfo(
+        "EgoDexter",
+        *(HAND, ("test",), f"Mueller et al., ICCV 2017. {_THEIRS}"),
+        dexter.read_egodexter,
+        largest_box=640,
     ),
 }
 #: The seed and the default number of pictures of each of the studio's splits.
@@ -175,7 +228,7 @@ def source_of(name: str) -> str:
 
 def shows_photographs(name: str) -> bool:
     """Whether a dataset's pictures are real, as against rendered."""
-    return source_of(name) in CATALOG
+    return source_of(name) in CATALOG and not describe(name).rendered
 
 
 def is_present(name: str) -> bool:
@@ -221,6 +274,14 @@ def _make_clips(name: str, split: str, limit: int | None) -> PoseDataset:
     return cached(title, describe(name).skeleton, make, (str(folder), limit), state)
 
 
+def _make_pasted(name: str, split: str, limit: int | None) -> PoseDataset:
+    """Hands and scenes both come from `split`. A source's cache is renamed when it changes."""
+    sources = load(source_of(name), split, limit), load("no-people", split)
+    state = [source.path.name for source in sources], _code("datasets/pasted.py")
+    identity = str(data_home().resolve()), limit
+    return cached(f"{name} {split}", HAND, lambda: paste_into(*sources), identity, state)
+
+
 def load(name: str, split: str = "train", limit: int | None = None) -> PoseDataset:
     """One split, or its first `limit` people or clips. The studio renders as many as asked."""
     info = describe(name)
@@ -239,6 +300,8 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
         )
     if read is None and info.video:
         return _make_clips(name, split, limit)
+    if read is None and info.made_from:
+        return _make_pasted(name, split, limit)
     if read is None:
         seed, count = STUDIO_SPLITS[split]
         return load_studio(limit or count, seed, SHOOTS[name], title)
@@ -248,7 +311,7 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
             people = read(folder, split)
         except CourseError:
             raise
-        except (OSError, ValueError, KeyError, AttributeError) as error:
+        except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
             raise CourseError(f"Cannot read the labels in {folder}: {error!r}") from error
         return decode(
             first_few(with_pictures(people), limit), info.skeleton, title, info.largest_box

@@ -76,6 +76,22 @@ ARCHIVES = {
         ),
     ],
     "buffy": [Archive((), "images")],
+    "hand-keypoints": [
+        Archive(
+            ("https://github.com/ultralytics/assets/releases/download/v0.0.0/hand-keypoints.zip",),
+            "labels",
+        )
+    ],
+    "ge2019": [
+        Archive(
+            ("https://github.com/3d-hand-shape/hand-graph-cnn/archive/2f59da3e7d.zip",),
+            "real_world_testset",
+        )
+    ],
+    "cmu-hands": [Archive((), "hand_labels")],
+    "rhd": [Archive((), "evaluation")],
+    "freihand": [Archive((), "training_xyz.json")],
+    **{name: [Archive((), "data")] for name in ("ganerated", "dexter-object", "egodexter")},
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from course_lib.errors import CourseError
 
 _ARRAY_PARTS = {"ndarray", "dtype", "_reconstruct", "scalar"}
+_DAMAGE = (OSError, zipfile.BadZipFile, pickle.UnpicklingError, KeyError, ValueError, EOFError)
 
 
 class _DataOnly(pickle.Unpickler):
@@ -24,6 +25,15 @@ class _DataOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not plain data")
 
 
+def read_dictionary(path: Path) -> dict[Any, Any]:
+    """The dictionary in a pickle, which Python 2 may have written."""
+    try:
+        with path.open("rb") as file:
+            return dict(_DataOnly(file, encoding="latin-1").load())
+    except (*_DAMAGE, TypeError) as error:
+        raise CourseError(f"Cannot read {path}: {error}") from error
+
+
 def read_npz_dictionary(path: Path, key: str) -> dict[str, Any]:
     """The dictionary that `np.savez(path, key=dictionary)` saved."""
     try:
@@ -31,12 +41,5 @@ def read_npz_dictionary(path: Path, key: str) -> dict[str, Any]:
             np.lib.format.read_magic(file)
             np.lib.format.read_array_header_1_0(file)
             return dict(_DataOnly(file).load().item())
-    except (
-        OSError,
-        zipfile.BadZipFile,
-        pickle.UnpicklingError,
-        KeyError,
-        ValueError,
-        EOFError,
-    ) as error:
+    except _DAMAGE as error:
         raise CourseError(f"Cannot read {key} from {path}: {error}") from error

@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from course_lib.datasets.catalog import shows_photographs
 from course_lib.errors import CourseError, choose
-from course_lib.experiments import lifting_measures, measures
+from course_lib.experiments import hand_measures, lifting_measures, measures
 from course_lib.experiments.claims import CLAIMS, Claim
 from course_lib.experiments.claims_page import claims_page
 from course_lib.experiments.records import RECORDED, Record, Series, write_record
@@ -20,6 +20,16 @@ from course_lib.files import checkout, replacing
 from course_lib.models.cascade import CascadeConfig
 from course_lib.models.lifter import Layers
 from course_lib.models.probe import probe
+from course_lib.training.collages import LAYERS
+
+#: The score that a result keeps for a run, by what it learns from, if that is not a body's PCK
+SCORES = {
+    "motion": ("mpjpe", lifting_measures.mpjpe()),
+    "collages": ("ap", hand_measures.learned_ap),
+}
+SCORES |= dict.fromkeys(
+    ["hands", "studio hands"], ("pa_mpjpe", hand_measures.pa_mpjpe(holding=False))
+)
 
 
 def settings_of(run: Run, samples: int) -> dict[str, Any]:
@@ -34,11 +44,12 @@ def settings_of(run: Run, samples: int) -> dict[str, Any]:
 
 def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
     trained, schedule = [lab.trained(run, seed) for seed in seeds], run.schedule(lab.samples, 0)
-    model, config, lifter = trained[0].model, run.config, isinstance(run.config, Layers)
-    metric, measure = ("mpjpe", lifting_measures.mpjpe()) if lifter else ("pck", measures.pck())
+    model, config = trained[0].model, run.config
+    metric, measure = SCORES.get(run.learns_from, ("pck", measures.pck()))
     with FlopCounterMode(display=False) as counter:
         probe(model)
     crops_each = len(config.skeleton) if isinstance(config, CascadeConfig) else run.frames
+    crops_each *= LAYERS if run.learns_from == "collages" else 1
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "multiply_adds": counter.get_total_flops() // 2,
@@ -66,7 +77,7 @@ def run_claim(claim: Claim, lab: Lab, command: str = "") -> Record:
     last = claim.all_runs()[-1]
     lifter = isinstance(last.config, Layers)
     takes_pictures = any(run.learns_from != "motion" for run in claim.all_runs())
-    floor = lifting_measures.mean_pose if lifter else measures.mean_pose_pck
+    floor = claim.floor or (lifting_measures.mean_pose if lifter else measures.mean_pose_pck)
     return Record(
         *(claim.name, claim.statement, claim.metric, command, lab.dataset),
         real=not takes_pictures
@@ -112,6 +123,8 @@ def reproduce(
     for claim in claims:  # find any missing dataset now, and not after hours of training
         name = dataset or claim.dataset
         lab = labs.setdefault(name, Lab(Path(out), name, samples, limit, device, progress))
+        if claim.floor and name != "studio":
+            lab.load(choose(f"dataset for {claim.name}", name, {claim.dataset: name, "studio": ""}))
         for needed in claim.also_reads:
             lab.load(needed)
         sources |= {(lab.home_of(run), run.learns_from): run for run in claim.all_runs()}

@@ -17,9 +17,11 @@ from course_lib.models.body_lifter import body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.deeppose import deeppose_config
 from course_lib.models.hourglass import hourglass_config
-from course_lib.models.lifter import Layers, lifter_config
+from course_lib.models.lifter import lifter_config
 from course_lib.models.tapped import TappedConfig
 from course_lib.training import History, Schedule, fit
+from course_lib.training.detection import fit_detector
+from course_lib.training.hands import fit_hands
 from course_lib.training.lifting import Variety, fit_lifter
 from course_lib.training.stages import add_stage, as_cascade, borrow, fingerprint, stage_seed
 
@@ -28,6 +30,15 @@ SAMPLES = 51_200  # that a run sees, unless it is asked for more or fewer
 MIXTURES = {"lsp": (("lsp", 5), ("lspet", 1)), "studio": (("studio", 1),)}
 #: The clips that a video claim uses, for each dataset that it may be asked to run on
 CLIPS = {"mocap-clips": "mocap-clips", "studio": "studio-clips", "lsp": "lsp-moving"}
+#: What each kind of hand run is trained on. A trial on the studio takes only the first.
+HAND_MIXTURES = {
+    "hands": (("studio-hands", 1), ("hand-keypoints", 1)),
+    "studio hands": (("studio-hands", 1),),
+    "collages": (("studio-hand-scenes", 1), ("hand-keypoints", 3)),
+}
+Source = Literal["photographs", "motion", "renders", "clips", "hands", "studio hands", "collages"]
+TRAINERS: dict[str, Any] = {"motion": fit_lifter, "collages": fit_detector}
+TRAINERS |= {"hands": fit_hands, "studio hands": fit_hands}
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Run:
     augmentation: Any = RECIPES["quick"].augmentation  # or for a lifter, a `Variety`
     after: "Run | None" = None  # the run that trains the stage before, or the model to fine-tune
     optimizer: Any = "muon"
-    learns_from: Literal["photographs", "motion", "renders", "clips"] = "photographs"
+    learns_from: Source = "photographs"
 
     @property
     def frames(self) -> int:
@@ -105,8 +116,17 @@ class Lab:
     def _photographs(self) -> "Lab":
         return replace(self, dataset="lsp", _done={})
 
+    @cached_property
+    def _hands(self) -> "Lab":
+        return replace(self, dataset="hand-keypoints", _done={})
+
     def home_of(self, run: Run) -> "Lab":
-        """The lab that trains and keeps a run. Motion capture has no photographs, so LSP's does."""
+        """The lab that trains and keeps a run. Motion capture has no photographs, so LSP's does.
+
+        Hand runs are all kept by the lab of hand-keypoints, whatever they are scored on.
+        """
+        if run.learns_from in HAND_MIXTURES:
+            return self if self.dataset in ("studio", "hand-keypoints") else self._hands
         elsewhere = run.learns_from == "photographs" and self.dataset == "mocap"
         return self._photographs if elsewhere else self
 
@@ -118,12 +138,17 @@ class Lab:
         """Raise now whatever error a missing dataset would raise later."""
         if run.learns_from == "photographs":
             self.mixture()
+        elif run.learns_from in HAND_MIXTURES:
+            self._training_data(run)
         else:
             _ = self.clips("test") if run.learns_from == "clips" else self.views("test")
 
     def _training_data(self, run: Run) -> Any:
         if run.learns_from == "photographs":
             return self.mixture()
+        if run.learns_from in HAND_MIXTURES:
+            parts = HAND_MIXTURES[run.learns_from][: 1 if self.dataset == "studio" else None]
+            return [(self.load(name, "train"), times) for name, times in parts]
         sources: dict[str, Any] = {
             "motion": self.views,
             "renders": self.renders,
@@ -149,8 +174,7 @@ class Lab:
         if (run.name, seed) not in self._done:
             folder, model = self.folder / f"{run.name}-{seed}", self._untrained(run, seed)
             before = run.after and self.trained(run.after, seed).model
-            trainer: Any = fit_lifter if isinstance(run.config, Layers) else fit
-            history = trainer(
+            history = TRAINERS.get(run.learns_from, fit)(
                 model,
                 self._training_data(run),
                 run.schedule(self.samples, seed),

@@ -14,16 +14,25 @@ from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
 from course_lib.models.chained import ChainedPose
 from course_lib.models.chained_video import VideoChain
+from course_lib.models.hand_detector import HandDetector
+from course_lib.models.hand_gcn import HandGCN
+from course_lib.models.hand_maps import HandMaps
 from course_lib.models.hourglass import StackedHourglass
 from course_lib.models.lifter import Layers, Lifter
+from course_lib.skeletons import HAND
 
 SCORED_ON, LIFTERS_SCORED_ON = ("lsp", "parse", "studio"), ("mocap", "studio")
 NAMES = {StackedHourglass: "hourglass", Lifter: "lifter", BodyLifter: "body3d"}
 NAMES |= {ChainedPose: "chained", VideoChain: "chained-video"}
+NAMES |= {HandDetector: "hand-detector", HandGCN: "hand", HandMaps: "hand"}
+_HANDS = ("ge2019", "hand-keypoints", "studio-hands")
 #: The image chain is scored on video too, as the video chain's per-frame rival.
-CHAINS_SCORED_ON = {
+OTHERS_SCORED_ON = {
     ChainedPose: (*SCORED_ON, "lsp-moving", "mocap-clips"),
     VideoChain: ("lsp-moving", "mocap-clips", "lsp"),
+    HandDetector: ("hands-pasted", "hand-keypoints", "ge2019", "no-people", "studio-hand-scenes"),
+    HandGCN: _HANDS,
+    HandMaps: _HANDS,
 }
 STEADINESS = "median move, when enlarged and off centre"
 
@@ -49,7 +58,10 @@ def card_page(name: str) -> str:
         [metric, *(column.get(metric, "") for column in columns.values())] for metric in metrics
     ]
     command = f"`pose-course evaluate {name} --dataset NAME`"
-    if hasattr(config, "INPUT"):
+    if config.skeleton == HAND:
+        takes = f"{config.INPUT} Here `input_size` is {config.input_size}."
+        method = f"From {command}. [Hands](../../docs/hands.md#scoring) defines each score."
+    elif hasattr(config, "INPUT"):
         lacking = ", ".join(j for j in config.skeleton.joints if j not in config.inputs.joints)
         takes = config.INPUT + (f" Its input joints are these less {lacking}." if lacking else "")
         method = f"In millimetres, from {command}: true 2D, with the flip test."
@@ -88,7 +100,7 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
     usual = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
-    scored_on = CHAINS_SCORED_ON.get(type(model), usual)
+    scored_on = OTHERS_SCORED_ON.get(type(model), usual)
     trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]
     if name == FINDER:
         trials.append(("no-people", None))

@@ -17,6 +17,7 @@ from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
 from course_lib.models.pyramids import RESNET, ResNetPyramid
+from course_lib.skeletons import HAND
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
 
@@ -118,6 +119,8 @@ def train_model(
     """
     recipes, begin = choose("model to train", kind, TRAINABLE)
     recipe, mixture = choose("size", size, recipes), parse_mixture(dataset)
+    if hands := [name for name, _ in mixture if describe(name).skeleton == HAND]:
+        raise CourseError(f"{hands[0]} is a dataset of hands. Train hand or hand-detector on it.")
     changes = {key: value for key, value in changes.items() if value is not None}
     schedule = replace(recipe.schedule, **changes)
     how: Any = replace(recipe.augmentation, close_ups=close_ups or 0.0)
@@ -143,6 +146,8 @@ def train_model(
     saved, start = (weights.read(init), weights.load_model(init)) if init else (None, None)
     if start and isinstance(start.config, Layers):
         raise CourseError(f"{init} is a lifter, so {kind} cannot start from it.")
+    if start and start.config.skeleton == HAND:
+        raise CourseError(f"{init} is a model of hands, so {kind} cannot start from it.")
     torch.manual_seed(schedule.seed)
     skeleton = describe(mixture[0][0]).skeleton
     model: Any = begin(size, skeleton, start, input_size, not (start or resuming), **design)

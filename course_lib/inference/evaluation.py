@@ -15,14 +15,15 @@ from course_lib.datasets.catalog import describe, shows_photographs
 from course_lib.datasets.clips import clips_in
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
+from course_lib.inference.hand_evaluation import evaluate_hands
 from course_lib.inference.lifting import evaluate_lifter
-from course_lib.inference.predictor import Predictor, in_batches
+from course_lib.inference.predictor import Predictor, in_batches, ready
 from course_lib.inference.report import Report
 from course_lib.models.cascade import Cascade, first_stages
 from course_lib.models.chain_search import Beam
 from course_lib.models.chained_video import for_one_video
 from course_lib.models.lifter import Layers
-from course_lib.skeletons import LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
+from course_lib.skeletons import HAND, LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
 from course_lib.weights import load_model
 
 PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
@@ -99,7 +100,7 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
 
 def evaluate(
     model: str | Path | nn.Module = "hourglass",
-    dataset: str = "studio",
+    dataset: str | None = None,
     split: str | None = None,
     *,
     limit: int | None = None,
@@ -110,7 +111,7 @@ def evaluate(
     device: str = "auto",
     progress: bool = True,
 ) -> Report:
-    """Score a model, by default on the dataset's test split.
+    """Score a model, by default on the test split of the studio's people or hands.
 
     Unless the protocol gives a box, the model gets the whole picture and must find the person. Its
     best guess is scored even where it is unsure that anybody is there. `stages` stops a cascade
@@ -128,10 +129,16 @@ def evaluate(
         network = Beam(network, beam)
     if isinstance(network.config, Layers):
         lifter = network.eval().to(pick_device(device))
-        return evaluate_lifter(lifter, dataset, split or "test", limit, detections, flip)
+        return evaluate_lifter(
+            lifter, dataset or "studio", split or "test", limit, detections, flip
+        )
     if detections:
         raise CourseError("Only a lifter takes a file of detections.")
-    info, predictor = describe(dataset), Predictor(network, device, flip)
+    if network.config.skeleton == HAND:
+        return evaluate_hands(ready(network, pick_device(device)), dataset, split, limit, flip)
+    info, predictor = describe(dataset := dataset or "studio"), Predictor(network, device, flip)
+    if info.skeleton == HAND:
+        raise CourseError(f"{dataset} is a dataset of hands, and this is a model of bodies.")
     data = datasets.load(dataset, split or info.splits[-1], limit)
     poses = []
     hidden = None if progress else True  # None hides it unless there is a terminal

@@ -1,48 +1,63 @@
-"""The hand pipeline on whole pictures: detect, crop, estimate, and map the joints back."""
+"""The hand pipeline on whole pictures: detect, crop, and estimate each hand."""
 
-from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from course_lib import geometry, hands
-from course_lib.datasets import PoseDataset
+from course_lib import hands
+from course_lib.devices import pick_device
 from course_lib.errors import CourseError
-from course_lib.inference.predictor import in_batches
-from course_lib.models.hand_maps import estimate
+from course_lib.inference.predictor import Pose, check_input, ready
+from course_lib.models.hand_detector import DetectorConfig
+from course_lib.models.hand_looks import detect, estimate_in
+from course_lib.models.hand_maps import HandMapsConfig
 from course_lib.skeletons import HAND
 
-
-def with_hands(data: PoseDataset) -> PoseDataset:
-    """The samples of a dataset that have enough of a hand to draw a box round."""
-    if data.skeleton != HAND:
-        raise CourseError(f"{data.name} is not a dataset of hands. Try studio-hands.")
-    return data[(data.labels["labelled"].sum(-1) >= 2).nonzero()[:, 0].tolist()]
+SURE = 0.4  # the least score of a box that is taken for a hand
 
 
-@torch.no_grad()
-def estimate_in(
-    model: Any, images: Iterable[Tensor], crops: Tensor, flip: bool = True
-) -> tuple[Tensor, Tensor, Tensor]:
-    """`estimate` in one square crop [N, 4] of each uint8 image, with xy in the images' pixels."""
-    size, device = (model.config.input_size,) * 2, next(model.parameters()).device
-    results = []
-    for batch in in_batches(zip(images, crops, strict=True)):
-        seen = torch.cat([geometry.crop(image, box[None], size) for image, box in batch])
-        results.append(estimate(model, seen.to(device, memory_format=torch.channels_last), flip))
-    xy, scores, poses = zip(*results, strict=True)
-    back = geometry.invert(geometry.crop_matrix(crops, size))
-    return (
-        geometry.transform(torch.cat(xy).cpu(), back),
-        torch.cat(scores).cpu(),
-        torch.cat(poses, 1).cpu(),
-    )
+class HandPredictor:
+    """A pose network and a detector, each given by name, by path or as a network.
+
+    If `model` is a detector, it gets the shipped pose network behind it.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | nn.Module = "hand",
+        detector: str | Path | nn.Module = "hand-detector",
+        device: str | torch.device = "auto",
+        flip: bool = True,
+    ) -> None:
+        self.device, self.flip = pick_device(device), flip
+        given = ready(model, self.device)
+        swapped = isinstance(given.config, DetectorConfig)
+        self.model: Any = ready("hand", self.device) if swapped else given
+        self.detector: Any = given if swapped else ready(detector, self.device)
+        if not isinstance(self.model.config, HandMapsConfig):
+            raise CourseError("This is not a model of hands. For bodies, use Predictor.")
+        if not isinstance(self.detector.config, DetectorConfig):
+            raise CourseError("The detector is another kind of model. Try hand-detector.")
+
+    def __call__(self, image: Tensor, box: Tensor | None = None) -> list[Pose]:
+        """Every hand in a uint8 image [3, H, W], surest first, or the one hand in a box [4]."""
+        check_input(image, box)
+        boxes = detect(self.detector, image, SURE)[0] if box is None else box[None]
+        return self.in_boxes(image, boxes)
+
+    def in_boxes(self, image: Tensor, boxes: Tensor) -> list[Pose]:
+        """The hand in each of the boxes [N, 4], which are as a detector gives them."""
+        if not len(boxes):
+            return []
+        crops = hands.crop_box(boxes)
+        xy, scores, poses = estimate_in(self.model, [image] * len(crops), crops, self.flip)
+        rows = zip(xy, scores, crops, poses[-1], strict=True)
+        return [Pose(HAND, at, score, crop, xyz=xyz) for at, score, crop, xyz in rows]
 
 
-def estimate_in_true_boxes(
-    model: Any, data: PoseDataset, flip: bool = True
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The same for a dataset, in the crops that a perfect detector would give."""
-    crops = hands.crop_box(hands.hand_box(data.labels["xy"], data.labels["labelled"]))
-    return estimate_in(model, (sample.image for sample in data), crops, flip)
+def no_hand() -> Pose:
+    """What stands for a picture without a hand, in a list of records."""
+    nothing = torch.zeros(len(HAND), 3)
+    return Pose(HAND, nothing[:, :2], nothing[:, 0], torch.zeros(4), False, nothing)

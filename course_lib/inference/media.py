@@ -13,11 +13,12 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from course_lib import geometry, videos
+from course_lib import geometry, videos, weights
 from course_lib.drawing import paint_pose, paint_side_view
 from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.images import read_image
+from course_lib.inference.hands import HandPredictor, no_hand
 from course_lib.inference.paths import (
     SIGNATURE,
     SUFFIXES,
@@ -27,16 +28,26 @@ from course_lib.inference.paths import (
     save_drawing,
 )
 from course_lib.inference.predictor import Pose, Predictor, check_input, in_batches
+from course_lib.skeletons import HAND
 
 DRAWN_SCORE = 0.1  # a joint with a lower score is probably out of the picture, and is not drawn
 
 
 @dataclass
 class Predictions:
-    """One record for each image or frame, and a message for each file that could not be used."""
+    """A record for each subject, and a message for each file that could not be used.
+
+    An image or frame with nobody in it has one record, whose `xy` is None.
+    """
 
     records: list[dict[str, Any]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        """How many of the images and frames had a subject."""
+        seen = {(r["image"], r.get("frame")): r["xy"] is not None for r in self.records}
+        what = "a hand" if self.records[0]["names"] == list(HAND.joints) else "somebody"
+        return f"Found {what} in {sum(seen.values())} of {len(seen)}."
 
     def to_json(self) -> str:
         """A JSON list with one record on each line."""
@@ -57,23 +68,24 @@ def _record(path: Path, pose: Pose, frame: int | None = None) -> dict[str, Any]:
     }
 
 
-def draw_prediction(image: Tensor, pose: Pose) -> Tensor:
+def draw_prediction(image: Tensor, pose: Pose, *others: Pose) -> Tensor:
     """A copy of a uint8 image [3, H, W] with the joints that were found in it.
 
-    A 3D pose is also drawn from the side, in a panel that is added on the right.
+    If the first pose is in 3D, it is also drawn from the side, in a panel on the right.
     """
-    inside = geometry.normalize(pose.xy, geometry.image_box(geometry.size_of(image))).abs() < 0.55
-    shown = (pose.score >= DRAWN_SCORE) & inside.all(-1) & pose.found
-    painted = paint_pose(image, pose.xy, shown, pose.skeleton)
+    whole = geometry.image_box(geometry.size_of(image))
+    for one in (*others, pose):
+        inside = geometry.normalize(one.xy, whole).abs() < 0.55
+        shown = (one.score >= DRAWN_SCORE) & inside.all(-1) & one.found
+        image = paint_pose(image, one.xy, shown, one.skeleton)
     if pose.xyz is None:
-        return painted
-    side = paint_side_view(pose.xyz, shown, pose.skeleton, image.shape[-2])
-    return torch.cat([painted, side], -1)
+        return image
+    return torch.cat([image, paint_side_view(pose.xyz, shown, pose.skeleton, image.shape[-2])], -1)
 
 
 @dataclass
 class _Job:
-    predictor: Predictor
+    predictor: Predictor | HandPredictor
     box: Tensor | None
     drawings: dict[Path, Path]
     result: Predictions
@@ -87,13 +99,25 @@ class _Job:
             except CourseError as error:
                 self.result.failures.append(str(error))
 
+    def subjects(self, images: list[Tensor]) -> list[list[Pose]]:
+        """At least one pose for each image."""
+        if isinstance(self.predictor, HandPredictor):
+            return [self.predictor(image, self.box) or [no_hand()] for image in images]
+        return [[pose] for pose in self.predictor.batch(images, self.box)]
+
+    def follow(self, frames: Iterable[Tensor]) -> Iterator[tuple[Tensor, list[Pose]]]:
+        """Each frame with its poses. A person is followed, and hands are found afresh."""
+        if isinstance(self.predictor, HandPredictor):
+            return ((frame, self.subjects([frame])[0]) for frame in frames)
+        return ((frame, [pose]) for frame, pose in self.predictor.follow(frames, self.box))
+
     def images(self, files: Iterable[Path]) -> Iterator[dict[str, Any]]:
         for batch in in_batches(self.readable(files)):
-            poses = self.predictor.batch([image for _, image in batch], self.box)
-            for (path, image), pose in zip(batch, poses, strict=True):
+            found = self.subjects([image for _, image in batch])
+            for (path, image), poses in zip(batch, found, strict=True):
                 if path in self.drawings:
-                    save_drawing(draw_prediction(image, pose), self.drawings[path])
-                yield _record(path, pose)
+                    save_drawing(draw_prediction(image, *poses), self.drawings[path])
+                yield from (_record(path, pose) for pose in poses)
 
     def videos(self, files: Iterable[Path]) -> Iterator[dict[str, Any]]:
         for path in files:
@@ -103,14 +127,22 @@ class _Job:
                         rate = videos.frame_rate(path)
                         writer = videos.write_video(self.drawings[path], rate, SIGNATURE)
                         append = stack.enter_context(writer)
-                    frames = self.predictor.follow(videos.read_video(path), self.box)
-                    for index, (frame, pose) in enumerate(frames):
+                    for index, (frame, poses) in enumerate(self.follow(videos.read_video(path))):
                         if path in self.drawings:
-                            append(draw_prediction(frame, pose))
-                        yield _record(path, pose, index)
+                            append(draw_prediction(frame, *poses))
+                        yield from (_record(path, pose, index) for pose in poses)
             except CourseError as error:
                 named = str(path) in str(error)
                 self.result.failures.append(str(error) if named else f"{path}: {error}")
+
+
+def predictor_for(model: str | Path | nn.Module, device: str) -> Predictor | HandPredictor:
+    """Whichever of the two suits the model."""
+    config = (
+        model.config if isinstance(model, nn.Module) else weights.config_of(weights.read(model))
+    )
+    hands = getattr(config, "skeleton", None) == HAND
+    return HandPredictor(model, device=device) if hands else Predictor(model, device)
 
 
 def predict(
@@ -122,9 +154,10 @@ def predict(
     device: str = "auto",
     progress: bool = True,
 ) -> Predictions:
-    """The main person's pose in each image and video frame. `box` is (left, top, width, height).
+    """The main person's pose, or every hand's, in each image and video frame.
 
-    A file that cannot be used is listed in `failures`, and does not stop the others.
+    `box` is (left, top, width, height). A file that cannot be used is listed in `failures`,
+    and does not stop the others.
     """
     folder, json_path = Path(draw) if draw else None, Path(json_file) if json_file else None
     if folder and folder.exists() and not folder.is_dir():
@@ -133,7 +166,7 @@ def predict(
         raise CourseError(f"{json_path} is not a name for a JSON file.")
     files = find_files(paths)
     job = _Job(
-        Predictor(model, device),
+        predictor_for(model, device),
         None if box is None else geometry.box_from_corner(*box),
         drawing_paths(files, folder) if folder else {},
         Predictions(),
@@ -143,7 +176,12 @@ def predict(
         for video, group in groupby(files, is_video)
         for record in (job.videos if video else job.images)(group)
     )
-    result, total = job.result, None if any(map(is_video, files)) else len(files)
+    result, total = (
+        job.result,
+        None
+        if any(map(is_video, files)) or isinstance(job.predictor, HandPredictor)
+        else len(files),
+    )
     hidden = None if progress else True  # None hides it unless there is a terminal
     with replacing(json_path) if json_path else nullcontext() as output:
         try:

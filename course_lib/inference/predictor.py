@@ -18,7 +18,7 @@ from course_lib.inference.tracking import steadied
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.models.chained_video import VideoChainConfig, for_one_video
 from course_lib.models.lifter import LifterConfig
-from course_lib.skeletons import Skeleton
+from course_lib.skeletons import HAND, Skeleton
 from course_lib.weights import load_model
 
 BATCH = 8
@@ -29,14 +29,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """The best guess at one person. If not `found`, there is probably nobody there."""
+    """The best guess at one person or hand. If not `found`, there is probably nobody there."""
 
     skeleton: Skeleton
     xy: Tensor  # [K, 2] pixels of the picture
     score: Tensor  # [K] from 0 to 1
     box: Tensor  # [4] the crop that the model saw
     found: bool = True
-    xyz: Tensor | None = None  # [K, 3] mm from the middle of the hips, if the model is a 3D one
+    xyz: Tensor | None = None  # [K, 3] mm from the hips or the middle knuckle, if the model is 3D
 
 
 def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -60,6 +60,12 @@ def look(
     return geometry.transform(xy, geometry.invert(geometry.crop_matrix(boxes, size))), scores
 
 
+def ready(model: str | Path | nn.Module, device: torch.device) -> Any:
+    """A model, given by name, by path or as a network, in evaluation mode on `device`."""
+    network: Any = model if isinstance(model, nn.Module) else load_model(model)
+    return network.eval().to(device, memory_format=torch.channels_last)
+
+
 class Predictor:
     """A model, given by name, by path or as a network, that is ready for whole pictures.
 
@@ -73,22 +79,21 @@ class Predictor:
         flip: bool = True,
     ) -> None:
         self.device, self.flip = pick_device(device), flip
-        network = self._ready(model if isinstance(model, nn.Module) else load_model(model))
+        network = ready(model, self.device)
+        if network.config.skeleton == HAND:
+            raise CourseError("A picture may hold any number of hands. Use HandPredictor.")
         if isinstance(network.config, LifterConfig):
             raise CourseError(
                 "This lifter takes 2D joints from one known camera. For pictures, use body3d."
             )
         self.lifter = network if isinstance(network.config, BodyLifterConfig) else None
         self._is_finder = model == FINDER or self.lifter is not None
-        self.model = self._ready(load_model(FINDER)) if self.lifter else network
+        self.model = ready(FINDER, self.device) if self.lifter else network
         self.skeleton: Skeleton = self.model.config.skeleton
-
-    def _ready(self, model: Any) -> Any:
-        return model.eval().to(self.device, memory_format=torch.channels_last)
 
     @cached_property
     def _finder(self) -> finder.Look:
-        model = self.model if self._is_finder else self._ready(load_model(FINDER))
+        model = self.model if self._is_finder else ready(FINDER, self.device)
         return partial(look, model, flip=False)
 
     def __call__(self, image: Tensor, box: Tensor | None = None) -> Pose:

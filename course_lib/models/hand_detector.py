@@ -136,7 +136,8 @@ class HandDetector(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         check_size(*size_of(images))
-        levels, outputs = self.trunk(images), []
+        levels = self.trunk(images)
+        outputs: list[Tensor] = []
         for level in (2, 1, 0):
             x = self.necks[level](levels[level])
             outputs.insert(0, self.heads[level](x).permute(0, 2, 3, 1).reshape(len(x), -1, 5))

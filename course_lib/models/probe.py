@@ -21,4 +21,5 @@ def probe(model: Any, frames: int = 1) -> Tensor:
         return model.lift(400 + 200 * noise(len(model.config.inputs), 2), flip=False)
     if isinstance(config, VideoChainConfig):
         return model(noise(frames, 3, config.input_size, config.input_size))[0]
-    return model(noise(3, config.input_size, config.input_size))
+    output = model(noise(3, config.input_size, config.input_size))
+    return torch.cat([part.flatten() for part in output]) if isinstance(output, tuple) else output

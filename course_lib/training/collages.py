@@ -53,7 +53,9 @@ def collage(batch: Batch, size: int, how: Augmentation) -> tuple[Tensor, Tensor,
 
     It takes LAYERS × B of `Tiles`' tiles. A picture that would hide an earlier hand is left out.
     """
-    scenes, boxes, present = 0, [], []
+    scenes = torch.zeros((), device=batch["tiles"].device)
+    boxes: list[Tensor] = []
+    present: list[Tensor] = []
     for layer in range(LAYERS):
         own = {key: value[layer::LAYERS] for key, value in batch.items()}
         tiles, matrix = (

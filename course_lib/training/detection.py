@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from course_lib.analysis.detections import detection_ap
 from course_lib.boxes import cluster_anchors
 from course_lib.datasets import PoseDataset
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
-from course_lib.inference.detection import detection_ap
+from course_lib.models.hand_looks import detect
 from course_lib.skeletons import HAND
 from course_lib.training.augment import Augmentation
 from course_lib.training.batches import Batches, Tiles, batches_of, shuffled_rows
@@ -23,13 +24,23 @@ METRIC = "AP@0.5 (%)"
 PASTING = Augmentation(degrees=45, rotated=0.4, tint=0.12, lighting=0.3)
 
 
-def _as_hands(data: PoseDataset) -> PoseDataset:
+def as_hands(data: PoseDataset) -> PoseDataset:
     """A dataset of hands as it is, or photographs of nobody as pictures with no hand."""
+    if data.skeleton == HAND:
+        return data
     if not data.name.startswith("no-people"):
-        return data.with_skeleton(HAND)
+        raise CourseError(f"{data.name} is not a dataset of hands. Try studio-hand-scenes.")
     nothing = torch.zeros(len(data), len(HAND), dtype=torch.bool)
     labels = {"xy": torch.zeros(*nothing.shape, 2), "labelled": nothing, "visible": nothing}
-    return replace(data, skeleton=HAND, labels=data.labels | labels)
+    return replace(
+        data, skeleton=HAND, labels=data.labels | labels | {"person_box": 0 * data.labels["box"]}
+    )
+
+
+def true_boxes(data: PoseDataset) -> list[Tensor]:
+    """The box [1, 4] of the hand in each picture, or none [0, 4] where there is no hand."""
+    there = data.labels["labelled"].any(-1, keepdim=True)
+    return [box[None][one] for box, one in zip(data.labels["person_box"], there, strict=True)]
 
 
 def collage_batches(
@@ -37,7 +48,7 @@ def collage_batches(
 ) -> Batches:
     """The tiles that `collage` takes, from datasets that are each repeated some times an epoch."""
     mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
-    tiles = Tiles([_as_hands(part) for part, _ in mixture], size)
+    tiles = Tiles([as_hands(part) for part, _ in mixture], size)
     return batches_of(tiles, [times for _, times in mixture], device)
 
 
@@ -78,7 +89,10 @@ def fit_detector(
     if cluster:
         model.anchors.copy_(cluster_anchors(box_sizes(batches, size, augmentation)))
     if validation is not None:
-        options["validate"] = lambda: detection_ap(model, validation)
+        truth = true_boxes(as_hands(validation))
+        options["validate"] = lambda: detection_ap(
+            (detect(model, s.image) for s in validation), truth
+        )
     named = [(part.name, len(part), times) for part, times in mixture]
     settings = {"data": named, "augmentation": asdict(augmentation)} | (settings or {})
     history = train(

@@ -13,7 +13,7 @@ from course_lib.datasets import PoseDataset
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.hand_metrics import pck_2d
-from course_lib.inference.hands import estimate_in_true_boxes, with_hands
+from course_lib.models.hand_looks import estimate_in
 from course_lib.models.hand_maps import Truth
 from course_lib.samples import Sample
 from course_lib.skeletons import HAND
@@ -27,6 +27,25 @@ METRIC = "PCK@0.1 (%)"
 TURNED = Augmentation(
     zoom=0.11, shift=0.03, degrees=90, rotated=0.8, tint=0.12, lighting=0.3, careless=0.08
 )
+
+
+def with_hands(data: PoseDataset) -> PoseDataset:
+    """The samples of a dataset that have enough of a hand to draw a box round."""
+    if data.skeleton != HAND:
+        raise CourseError(f"{data.name} is not a dataset of hands. Try studio-hands.")
+    return data[(data.labels["labelled"].sum(-1) >= 2).nonzero()[:, 0].tolist()]
+
+
+def true_crops(data: PoseDataset) -> Tensor:
+    """The squares [N, 4] that a perfect detector would have the pose network look at."""
+    return hands.crop_box(hands.hand_box(data.labels["xy"], data.labels["labelled"]))
+
+
+def estimate_in_true_boxes(
+    model: Any, data: PoseDataset, flip: bool = True
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A model's joints [N, K, 2] in the samples' pixels, scores [N, K] and poses [L, N, K, 3]."""
+    return estimate_in(model, (sample.image for sample in data), true_crops(data), flip)
 
 
 class HandTiles(Tiles):

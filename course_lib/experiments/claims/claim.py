@@ -22,6 +22,7 @@ class Claim:
     seeds: tuple[int, ...] = (0, 1, 2)
     also_runs: tuple[Run, ...] = ()  # whose models, of the same seed, each measure is also given
     lower_is_better: bool = False
+    floor: Measure | None = None  # for hands: what ignoring the input scores
 
     def all_runs(self) -> list[Run]:
         """Every run that it needs, once each."""
