@@ -51,7 +51,7 @@ def predict(
     draw: Annotated[Path | None, Option(help="Write drawings to this folder.")] = None,
     device: Device = "auto",
 ) -> None:
-    """Find the main person's pose, or every hand's. Prints JSON unless --json or --draw is given."""
+    """Find the main person's pose, or every hand's. Prints JSON, unless given --json or --draw."""
     corner = None if box is None else _parse_box(box)
     from course_lib import inference
 

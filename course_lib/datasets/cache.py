@@ -39,7 +39,8 @@ class PoseDataset(Sequence[Sample]):
         return len(self.names)
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {len(self)} {'hands' if self.skeleton == HAND else 'people'}, {len(self.skeleton)} joints each>"
+        noun = "hands" if self.skeleton == HAND else "people"
+        return f"<{self.name}: {len(self)} {noun}, {len(self.skeleton)} joints each>"
 
     @overload
     def __getitem__(self, index: int) -> Sample: ...

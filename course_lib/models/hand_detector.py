@@ -64,6 +64,13 @@ def neck(inputs: int, width: int, pairs: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
+def yolo_head(width: int) -> nn.Sequential:
+    """Five numbers for each of a cell's three offers. At first it doubts that any is a hand."""
+    last: Any = nn.Conv2d(2 * width, 3 * 5, 1)
+    last.bias.data[4::5] = -6
+    return nn.Sequential(dark(width, 2 * width, 3), last)
+
+
 def make_trunk(config: DetectorConfig, pretrained: bool) -> Any:
     if config.trunk == "mobilenet":
         return MobilePyramid(pretrained, light=True)
@@ -126,11 +133,7 @@ class HandDetector(nn.Module):
             for own, extra, width in zip(self.trunk.widths, carried, widths, strict=True)
         )
         self.carry = nn.ModuleList(dark(width, width // 2) for width in widths[1:])
-        self.heads = nn.ModuleList()
-        for width in widths:
-            last = nn.Conv2d(2 * width, 3 * 5, 1)
-            last.bias.data[4::5] = -6  # type: ignore[union-attr]  # hands are rare
-            self.heads.append(nn.Sequential(dark(width, 2 * width, 3), last))
+        self.heads = nn.ModuleList(yolo_head(width) for width in widths)
         sides = config.input_size * torch.logspace(-1.1, -0.1, 9)  # until they are fitted to data
         self.register_buffer("anchors", torch.stack([sides, sides], -1))
 
@@ -146,14 +149,15 @@ class HandDetector(nn.Module):
                 levels[level - 1] = torch.cat([levels[level - 1], above], 1)
         return torch.cat(outputs, 1).float()  # [B, N, 5]: four for the box, and its objectness
 
-    def offer(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Every box [B, N, 4], and its score [B, N] from 0 to 1."""
-        raw, (cell, stride, anchor) = self(images), offers(size_of(images), images.device)
-        return decode_boxes(raw[..., :4], cell, stride, self.anchors[anchor]), raw[..., 4].sigmoid()
-
     def loss(self, images: Tensor, boxes: Tensor, present: Tensor) -> Tensor:
         size, sharing = size_of(images), self.config.sharing
         return yolo_loss(self(images), boxes, present, self.anchors, size, sharing)
+
+
+def all_offers(model: Any, images: Tensor) -> tuple[Tensor, Tensor]:
+    """Every box [B, N, 4] that a detector offers, and its score [B, N] from 0 to 1."""
+    raw, (cell, stride, anchor) = model(images), offers(size_of(images), images.device)
+    return decode_boxes(raw[..., :4], cell, stride, model.anchors[anchor]), raw[..., 4].sigmoid()
 
 
 def yolo_loss(

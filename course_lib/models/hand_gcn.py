@@ -3,7 +3,7 @@
 Shapes: B images, K = 21 joints, W numbers for each joint. Poses are in palms, as in `hand_maps`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import torch
@@ -21,6 +21,7 @@ from course_lib.models.hand_maps import (
     HandMapsConfig,
     Maps,
     Truth,
+    maps_loss,
     masked_mean,
     projection_error,
     read_at_peaks,
@@ -124,8 +125,22 @@ class HandGCN(HandMaps):
         side = self.config.stride * maps.heat.shape[-1]
         return self.graph(read_at_peaks(maps.location, maps.heat), xy, maps.levels, side)
 
-    def loss_parts(self, maps: Maps, truth: Truth) -> dict[str, Tensor]:
-        refined, config = self.poses(maps)[1:], self.config
+    def loss_parts(self, images: Tensor, truth: Truth) -> dict[str, Tensor]:
+        """The heat, delta, location and graph parts of the loss."""
+        maps, truth, config = self.cascade(images), truth.cleaned(), self.config
+        refined = self.poses(maps)[1:]
         drift = masked_mean(projection_error(refined[-1], truth.xy, truth.labelled), truth.flat)
         graph = graph_loss(refined, truth.xyz, truth.in_space) + config.projection * drift
-        return super().loss_parts(maps, truth) | {"graph": config.space * graph}
+        return maps_loss(maps, truth, config) | {"graph": config.space * graph}
+
+    def loss(self, images: Tensor, truth: Truth) -> Any:
+        return sum(self.loss_parts(images, truth).values())
+
+
+def without_graph(model: HandGCN) -> HandMaps:
+    """A copy of the maps alone, whose answer is the coarse pose."""
+    maps = HandMaps(
+        HandMapsConfig(**{f.name: getattr(model.config, f.name) for f in fields(HandMapsConfig)})
+    )
+    maps.load_state_dict({k: v for k, v in model.state_dict().items() if not k.startswith("graph")})
+    return maps.eval()

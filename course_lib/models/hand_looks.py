@@ -10,7 +10,7 @@ from torch import Tensor
 
 from course_lib import geometry
 from course_lib.boxes import suppress
-from course_lib.models.hand_detector import STRIDES
+from course_lib.models.hand_detector import STRIDES, all_offers
 from course_lib.models.hand_maps import estimate
 
 CANDIDATES = 100  # the best offers in a picture, among which suppression chooses
@@ -30,7 +30,7 @@ def detect(
     small, matrix = geometry.resize(image, factor)
     right, below = (-length % STRIDES[-1] for length in geometry.size_of(small))
     padded = F.pad(small, (0, right, 0, below))[None].to(model.anchors.device) / 255
-    boxes, scores = model.offer(padded.contiguous(memory_format=torch.channels_last))
+    boxes, scores = all_offers(model, padded.contiguous(memory_format=torch.channels_last))
     scores, rows = scores[0].topk(min(CANDIDATES, scores.shape[1]))
     boxes, scores = boxes[0, rows[scores >= least]].cpu(), scores[scores >= least].cpu()
     kept = suppress(boxes, scores)

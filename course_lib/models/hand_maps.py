@@ -44,6 +44,10 @@ class HandMapsConfig:
     space: float = 1.0  # the weight of 3D positions in the loss
     projection: float = 0.0  # and of a 3D pose's agreement with labels that are only 2D
 
+    def __post_init__(self) -> None:
+        if self.input_size < 32 or self.input_size % 32:
+            raise CourseError(f"A hand's crop must be a multiple of 32, not {self.input_size}.")
+
     @property
     def stride(self) -> int:
         """Image pixels for each cell of the maps."""
@@ -99,6 +103,10 @@ class LightFeatures(nn.Module):
             above = F.interpolate(levels[-1], scale_factor=2) if levels else 0
             levels.append(mix(tap(x) + above))
         return levels[-1], levels
+
+
+def make_features(config: HandMapsConfig, pretrained: bool) -> Any:
+    return (PaperFeatures if config.trunk == "resnet50" else LightFeatures)(config, pretrained)
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,11 +214,8 @@ class HandMaps(nn.Module):
 
     def __init__(self, config: HandMapsConfig, pretrained: bool = False) -> None:
         super().__init__()
-        if config.input_size < 32 or config.input_size % 32:
-            raise CourseError(f"A hand's crop must be a multiple of 32, not {config.input_size}.")
         self.config, C = config, config.channels
-        make = PaperFeatures if config.trunk == "resnet50" else LightFeatures
-        self.features = make(config, pretrained)
+        self.features = make_features(config, pretrained)
         self.heat = head(C + 2, C, K)
         self.delta = head(C + 2 + K, C, 3 * K) if config.delta else None
         self.location = head(C + 2 + K + 3 * K * config.delta, C, 3 * K)
@@ -236,12 +241,8 @@ class HandMaps(nn.Module):
         xy = rescale(soft_argmax(maps.logits), self.config.stride)
         return xy, maps.heat.amax((2, 3)).clamp(max=1), self.poses(maps)
 
-    def loss_parts(self, maps: Maps, truth: Truth) -> dict[str, Tensor]:
-        return maps_loss(maps, truth, self.config)
-
-    def loss(self, images: Tensor, truth: Truth) -> Tensor:
-        parts = self.loss_parts(self.cascade(images), truth.cleaned())
-        return torch.stack([*parts.values()]).sum()
+    def loss(self, images: Tensor, truth: Truth) -> Any:
+        return sum(maps_loss(self.cascade(images), truth.cleaned(), self.config).values())
 
 
 def estimate(model: Any, crops: Tensor, flip: bool = True) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,6 +1,12 @@
 """What lessons call: `set_up` at the top, and `check` after each exercise."""
 
 from course_lib.teaching.checks import check
+from course_lib.teaching.hand_lessons import (
+    DetectionLesson,
+    HandLesson,
+    set_up_detection,
+    set_up_hands,
+)
 from course_lib.teaching.lesson import (
     Lesson,
     LiftingLesson,
@@ -11,11 +17,15 @@ from course_lib.teaching.lesson import (
 )
 
 __all__ = [
+    "DetectionLesson",
+    "HandLesson",
     "Lesson",
     "LiftingLesson",
     "VideoLesson",
     "check",
     "set_up",
+    "set_up_detection",
+    "set_up_hands",
     "set_up_lifting",
     "set_up_video",
 ]

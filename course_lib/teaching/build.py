@@ -12,6 +12,7 @@ import nbformat
 from nbformat import NotebookNode
 from PIL import Image
 
+from course_lib.datasets.catalog import CATALOG, source_of
 from course_lib.errors import CourseError
 from course_lib.files import checkout, replacing
 from course_lib.teaching import cells
@@ -91,9 +92,10 @@ def _check_publishable(notebook: NotebookNode, path: Path) -> None:
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
     named = set(re.findall(r"""\bdataset\s*=\s*["']([\w-]+)""", code))
     is_tour = path.name.startswith("00") and not named  # which has no set-up cell
-    if named not in ({"studio"}, {"studio-clips"}) and not is_tour:
+    rendered = named and all(name in CATALOG and not source_of(name) for name in named)
+    if not (rendered or is_tour):
         raise CourseError(
-            f'Set dataset="studio", or for video "studio-clips", in {path.name} first. Saved '
+            f'Set dataset="studio", or another of the studio\'s, in {path.name} first. Saved '
             "outputs are published, and real datasets' photographs are not ours to publish."
         )
 

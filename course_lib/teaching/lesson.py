@@ -56,7 +56,10 @@ class OnDevice:
 
         `part` picks one module of the model, such as the "first" stage of DeepPose.
         """
-        reference = load_model(name).get_submodule(part)
+        return self.adopt(load_model(name).get_submodule(part), network)
+
+    def adopt(self, reference: Any, network: Any) -> Any:
+        """The same for any of the library's models."""
         if network is None:
             return reference.to(self.device)
         config, lifter = reference.config, isinstance(reference.config, Layers)
@@ -118,7 +121,8 @@ class LiftingLesson(OnDevice):
         return load_renders(motion, "test", self.picture_count).with_skeleton(LSP)
 
 
-def _shortened(recipe: Any, steps: int) -> Any:
+def shortened(recipe: Any, steps: int) -> Any:
+    """The recipe with no more than so many steps."""
     return replace(
         recipe, schedule=replace(recipe.schedule, steps=min(steps, recipe.schedule.steps))
     )
@@ -139,9 +143,9 @@ def set_up(device: str = "auto", dataset: str = "studio", size: str = "quick") -
     train, validation = train[:-held_out], train[-held_out:]
     torch.manual_seed(0)
     print(f"{len(train)} people from {dataset} to train on, {len(test)} to test on; on {chosen}.")
-    hourglass = hourglass_config(model_size, skeleton=LSP), _shortened(RECIPES[model_size], steps)
-    deeppose = cascade_config(model_size), _shortened(DEEPPOSE_RECIPES[model_size], steps)
-    chain = chain_config(model_size, skeleton=LSP), _shortened(CHAIN_RECIPES[model_size], steps)
+    hourglass = hourglass_config(model_size, skeleton=LSP), shortened(RECIPES[model_size], steps)
+    deeppose = cascade_config(model_size), shortened(DEEPPOSE_RECIPES[model_size], steps)
+    chain = chain_config(model_size, skeleton=LSP), shortened(CHAIN_RECIPES[model_size], steps)
     return Lesson(chosen, train, validation, test, *hourglass, *deeppose, *chain)
 
 
@@ -173,6 +177,6 @@ def set_up_lifting(
     train, validation, test = (datasets.load_views(dataset, *part) for part in counts.items())
     torch.manual_seed(0)
     print(f"{len(train)} views from {dataset} to train on, {len(test)} to test on; on {chosen}.")
-    lifter = lifter_config(model_size), _shortened(LIFTER_RECIPES[model_size], steps)
-    body = body_lifter_config(body_size), _shortened(BODY_RECIPES[body_size], steps)
+    lifter = lifter_config(model_size), shortened(LIFTER_RECIPES[model_size], steps)
+    body = body_lifter_config(body_size), shortened(BODY_RECIPES[body_size], steps)
     return LiftingLesson(chosen, dataset, train, validation, test, pictures, *lifter, *body)

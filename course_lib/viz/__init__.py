@@ -1,5 +1,6 @@
 """Figures, diagrams and interactive views. Everything reaches the page through `show`."""
 
+from course_lib.viz.hands import draw_boxes, draw_signal, draw_vectors
 from course_lib.viz.plots import (
     draw_box,
     draw_grid,
@@ -18,6 +19,7 @@ from course_lib.viz.views import Table, explore, show
 __all__ = [
     "Table",
     "draw_box",
+    "draw_boxes",
     "draw_curves",
     "draw_grid",
     "draw_heatmap",
@@ -27,6 +29,8 @@ __all__ = [
     "draw_pose",
     "draw_pose_3d",
     "draw_seeds",
+    "draw_signal",
+    "draw_vectors",
     "explore",
     "gallery",
     "learning_curve",

@@ -133,7 +133,7 @@ def _traces(xyz: Tensor, skeleton: Skeleton, ghost: bool) -> list[dict[str, Any]
     return traces
 
 
-def _player(frames: int) -> dict[str, Any]:
+def _player(labels: Sequence[str], prefix: str) -> dict[str, Any]:
     """The parts of a plotly layout that play, pause and step through frames."""
 
     def go_to(names: Any, duration: int) -> dict[str, Any]:
@@ -141,18 +141,20 @@ def _player(frames: int) -> dict[str, Any]:
         return {"method": "animate", "args": [names, how | {"mode": "immediate"}]}
 
     buttons = [go_to(None, FRAME_MS) | {"label": "Play"}, go_to([None], 0) | {"label": "Pause"}]
-    steps = [go_to([str(i)], 0) | {"label": str(i)} for i in range(frames)]
+    steps = [go_to([str(i)], 0) | {"label": html.escape(text)} for i, text in enumerate(labels)]
     corner = {"x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 35}}
     return {
         "updatemenus": [{"type": "buttons", "direction": "left", "buttons": buttons} | corner],
-        "sliders": [{"steps": steps, "x": 0.2, "len": 0.78, "currentvalue": {"prefix": "frame "}}],
+        "sliders": [{"steps": steps, "x": 0.2, "len": 0.78, "currentvalue": {"prefix": prefix}}],
     }
 
 
-def skeleton_3d(xyz: Tensor, skeleton: Skeleton, truth: Tensor | None = None) -> View:
+def skeleton_3d(
+    xyz: Tensor, skeleton: Skeleton, truth: Tensor | None = None, steps: Sequence[str] = ()
+) -> View:
     """A pose [K, 3] to spin with the mouse, or a clip [T, K, 3] to play, over its `truth` in grey.
 
-    Hover for the joints' names.
+    Hover for the joints' names. `steps` names the T poses, if they are not frames of a clip.
     """
     import plotly.graph_objects as go
 
@@ -191,8 +193,13 @@ def skeleton_3d(xyz: Tensor, skeleton: Skeleton, truth: Tensor | None = None) ->
     ]
     if len(frames) > 1:
         live.frames = [go.Frame(data=data, name=str(i)) for i, data in enumerate(frames)]
-        live.update_layout(_player(len(frames)), height=540)
-        stills = [(t, 45, f"frame {t}") for t in ((len(frames) - 1) * i // 3 for i in range(4))]
+        labels, prefix = (steps, "") if steps else (list(map(str, range(len(frames)))), "frame ")
+        if len(labels) != len(frames):
+            raise CourseError(f"There are {len(steps)} names for {len(frames)} poses.")
+        live.update_layout(_player(labels, prefix), height=540)
+        stills = [
+            (t, 45, prefix + labels[t]) for t in ((len(frames) - 1) * i // 3 for i in range(4))
+        ]
 
     still, axes = mixed_panels(["3d"] * len(stills), (9.6 / len(stills), 3.0))
     for ax, (t, turn, title) in zip(axes, stills, strict=True):

@@ -13,6 +13,14 @@ from course_lib.viz.diagrams.deeppose import (
     round_trip,
     simulated_crop,
 )
+from course_lib.viz.diagrams.hands import (
+    anchored_box,
+    detector_layers,
+    hand_pipeline,
+    map_cascade,
+    one_finger,
+    progressive_blocks,
+)
 from course_lib.viz.diagrams.hourglass import (
     between_stacks,
     flip_test,
@@ -26,19 +34,25 @@ from course_lib.viz.diagrams.overview import course_map
 
 __all__ = [
     "alexnet_layers",
+    "anchored_box",
     "between_stacks",
     "cascade_stages",
     "course_map",
     "crop_steps",
     "deception_decoder",
+    "detector_layers",
     "flip_test",
+    "hand_pipeline",
     "hourglass_module",
     "joint_chain",
     "lifter_layers",
+    "map_cascade",
     "memory_register",
+    "one_finger",
     "photo_to_space",
     "pinhole",
     "pixel_convention",
+    "progressive_blocks",
     "residual_module",
     "round_trip",
     "simulated_crop",

@@ -20,8 +20,25 @@ ROWS = [
         {"04": "Heatmaps and\nthe hourglass", "05": "Stacking\nhourglasses"},
     ),
     ("Add depth", ROSE, 0, {"08": "Lifting 2D\nto 3D", "09": "Lifting in\nthe wild"}),
+    (
+        "Do it all\nfor hands",
+        "#c5f6fa",
+        0,
+        {"10": "Finding\nhands", "11": "Hand maps", "12": "Hand graph\nrefinement"},
+    ),
 ]
-NEEDS = ("01 02", "01 04", "01 08", "02 03", "04 05", "04 06", "06 07", "08 09", "04 09")
+NEEDS: tuple[str, ...] = (
+    "01 02",
+    "01 04",
+    "01 08",
+    "02 03",
+    "04 05",
+    "04 06",
+    "06 07",
+    "08 09",
+    "04 09",
+)
+NEEDS += ("01 10", "08 11", "10 11", "11 12")
 
 
 def course_map() -> Figure:
