@@ -7,19 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from torch.utils.flop_counter import FlopCounterMode
-
 from course_lib.datasets.catalog import shows_photographs
 from course_lib.errors import CourseError, choose
 from course_lib.experiments import hand_measures, lifting_measures, measures
 from course_lib.experiments.claims import CLAIMS, Claim
 from course_lib.experiments.claims_page import claims_page
+from course_lib.experiments.costs import cost_of
 from course_lib.experiments.records import RECORDED, Record, Series, write_record
 from course_lib.experiments.runs import SAMPLES, Lab, Run
 from course_lib.files import checkout, replacing
 from course_lib.models.cascade import CascadeConfig
 from course_lib.models.lifter import Layers
-from course_lib.models.probe import probe
 from course_lib.training.collages import LAYERS
 
 #: The score that a result keeps for a run, by what it learns from, if that is not a body's PCK
@@ -46,13 +44,12 @@ def _describe(run: Run, seeds: Sequence[int], lab: Lab) -> dict[str, Any]:
     trained, schedule = [lab.trained(run, seed) for seed in seeds], run.schedule(lab.samples, 0)
     model, config = trained[0].model, run.config
     metric, measure = SCORES.get(run.learns_from, ("pck", measures.pck()))
-    with FlopCounterMode(display=False) as counter:
-        probe(model)
+    cost = cost_of(model, repeats=1)
     crops_each = len(config.skeleton) if isinstance(config, CascadeConfig) else run.frames
     crops_each *= LAYERS if run.learns_from == "collages" else 1
     return {
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "multiply_adds": counter.get_total_flops() // 2,
+        "parameters": cost.parameters,
+        "multiply_adds": cost.flops // 2,
         "samples": schedule.steps * schedule.batch_size * crops_each,
         metric: [round(measure(one.model, lab.home_of(run)).value, 3) for one in trained],
         "seconds": [round(one.history.seconds) for one in trained],
