@@ -44,6 +44,11 @@ def people(private_cache):
     return datasets.load("studio", "test", 24)
 
 
+@pytest.fixture(scope="session")
+def some_hands(private_cache):
+    return datasets.load("studio-hands", "test", 24)
+
+
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
     """Run `pose-course`, and give its exit status or error, and what it printed."""

@@ -7,6 +7,8 @@ from course_lib.models.cascade import Cascade, CascadeConfig
 from course_lib.models.chained import ChainedPose, chain_config
 from course_lib.models.chained_video import VideoChain, video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
+from course_lib.models.hand_detector import HandDetector, detector_config
+from course_lib.models.hand_gcn import HandGCN, hand_gcn_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
 
 
@@ -57,3 +59,17 @@ def tiny_video_chain(**changes):
     if model.chain.recur:
         model.chain.recur.past.reset_parameters()
     return model
+
+
+def tiny_detector():
+    return HandDetector(detector_config("quick", input_size=64, widths=(8, 8, 8))).eval()
+
+
+def tiny_hand(**changes):
+    """With random corrections, so that its graph does something."""
+    model = HandGCN(
+        hand_gcn_config("quick", **{"input_size": 32, "channels": 8, "width": 8} | changes)
+    )
+    for correction in model.graph.corrections:
+        correction.reset_parameters()
+    return model.eval()

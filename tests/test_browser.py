@@ -208,3 +208,24 @@ def test_pinning_a_joint_redraws_the_later_ones(run_lesson):
 
 def test_the_sheet_over_a_clip(run_lesson):
     assert slider_changes_its_picture(run_lesson("07"), "time")
+
+
+def test_the_threshold_and_suppression(run_lesson):
+    page = run_lesson("10")
+    assert slider_changes_its_picture(page, "least red")
+    assert slider_changes_its_picture(page, "least score")
+
+
+def test_the_three_maps_of_a_joint(run_lesson):
+    view = run_lesson("11").locator(".widget-vbox")
+    menu = view.locator("select").first
+    assert changes(view.locator("img"), lambda: menu.select_option("thumb_tip"), "maps")
+
+
+def test_the_spreading_signal_and_the_levels(run_lesson):
+    page = run_lesson("12")
+    assert slider_changes_its_picture(page, "steps")
+    view = page.locator(".js-plotly-plot").first
+    assert changes(view.locator(".gl-container canvas").first, view.get_by_text("Play").click, "")
+    assert eventually(lambda: view.get_by_text("level 3").count() == 2)  # a tick, and the caption
+    look(view, "levels")

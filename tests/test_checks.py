@@ -225,6 +225,60 @@ SLIPS = {
         ("option - mended[-1]", "option - xy[len(mended) - 1]", "mended frame"),
         ("other if swapped < kept else pose", "pose", "Nothing was exchanged"),
     ],
+    "iou": [(" - shared", "", "counted twice"), (".clamp(min=1e-9)", "", "Clamp the union")],
+    "cluster_anchors": [
+        (" / population", "", ""),
+        (
+            "shape_iou(sizes, anchors).argmax(-1)",
+            "torch.cdist(sizes, anchors).argmin(-1)",
+            "Use IoU",
+        ),
+        ("anchors.prod(-1).argsort()", "anchors.prod(-1).argsort().flip(0)", "smallest anchor"),
+    ],
+    "decode_boxes": [
+        (" - 0.5", "", "half a pixel"),
+        (".sigmoid()", "", "sigmoid"),
+        (".exp()", "", "exponential"),
+    ],
+    "suppress": [
+        ("descending=True", "descending=False", "worst first"),
+        ("<= overlap", "<= 0.4", "`overlap`"),
+    ],
+    "vote": [(" * scores", " * 1.0", "by its score"), (">= overlap", ">= 0", "")],
+    "bone_directions": [
+        ("xyz - parents", "parents - xyz", "from the parent"),
+        ("F.normalize(xyz - parents, dim=-1)", "xyz - parents", "unit vector"),
+    ],
+    "soft_argmax": [
+        ("[x, y]", "[y, x]", "x comes first"),
+        ("beta * ", "", "by beta"),
+        (", device=logits.device", "", "device"),
+    ],
+    "read_at_peaks": [("x, y =", "y, x =", "exchanged"), ("shape[-1]", "shape[-2]", "as long as")],
+    "map_error": [
+        ("masked.square()", "masked * (maps - values[..., None, None])", "inside the square"),
+        (".sum(", ".mean(", "do not average"),
+    ],
+    "auc": [(" / (high - low)", "", "width of the range"), ("steps + 1", "steps", "3 thresholds")],
+    "grow_hand": [
+        (" - joints[ROOT][..., None, :]", "", "from the root"),
+        ("PARENTS[joint]", "joint - 1", ""),
+    ],
+    "normalized_adjacency": [
+        (" + torch.eye(len(matrix))", "", "loops first"),
+        ("looped.sum(-1)", "matrix.sum(-1)", "after adding"),
+        ("scale[None, :]", "scale[:, None]", "rows only"),
+    ],
+    "GraphConv": [
+        ("self.spread @ ", "", "Nothing has spread"),
+        ("self.linear(x)", "self.linear(x).relu()", "ReLU"),
+    ],
+    "features_at": [
+        ("rescale(xy, level.shape[-1] / side)", "xy * level.shape[-1] / side", "`rescale`"),
+        (".mT", "", "channels come last"),
+    ],
+    "graph_loss": [(".abs().sum(-1)", ".norm(dim=-1)", "Euclidean"), ("w * ", "", "LEVEL_WEIGHTS")],
+    "rings": [(" & (sum(found) == 0)", "", "double back"), ("range(hops)", "range(hops - 1)", "")],
 }
 
 
@@ -279,6 +333,13 @@ def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
         ("undo_swaps", "swapped < kept", "swapped <= kept"),
         ("on_the_ray", ".clamp(min=0)", ""),
         ("place_root", "uv * xyz[..., 2:] ", ""),
+        ("vote", "total > 0", "total >= 0"),
+        ("grow_hand", "F.normalize(directions, dim=-1)", "directions"),
+        (
+            "rings",
+            "(found[-1] @ matrix > 0) & (sum(found) == 0)",
+            "(found[-1] @ matrix) * (sum(found) == 0)",
+        ),
     ],
 )
 def test_hidden_cases_catch_what_the_public_ones_let_through(name, old, new):

@@ -18,7 +18,15 @@ from course_lib.experiments.reproduce import reproduce, run_claim, settings_of
 from course_lib.experiments.runs import Lab, Run
 from course_lib.training import loop
 from course_lib.viz import draw_curves, draw_seeds, panels
-from tests.helpers import close, tiny_cascade, tiny_chain, tiny_model, tiny_video_chain
+from tests.helpers import (
+    close,
+    tiny_cascade,
+    tiny_chain,
+    tiny_detector,
+    tiny_hand,
+    tiny_model,
+    tiny_video_chain,
+)
 
 ROOT = Path(__file__).parents[1]
 OLD = Path(__file__).parent / "files" / "format-1-result"
@@ -139,6 +147,8 @@ def test_every_declared_measure_runs(tmp_path):
         "hourglass": tiny_model(stacks=8).eval(),
         "lifter": weights.load_model("lifter"),
         "body3d": weights.load_model("body3d"),
+        "detector": tiny_detector(),
+        "hand": tiny_hand(),
     }
     for claim in CLAIMS.values():
         for label, (run, measure) in claim.variants.items():
@@ -227,9 +237,8 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         claim.metric,
         claim.needs,
     )
-    assert record.real == all(
-        run.learns_from in ("photographs", "motion") for run in claim.all_runs()
-    )
+    rendered = any(run.learns_from in ("renders", "clips") for run in claim.all_runs())
+    assert record.real == (not rendered and claim.dataset != "studio-hands")
     assert record.dataset == claim.dataset and len(set(record.seeds)) >= 3
     assert {k: v.run for k, v in record.variants.items()} == {
         k: run.name for k, (run, _) in claim.variants.items()
@@ -238,13 +247,27 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
         kept = record.runs[run.name]
         assert kept["settings"] == settings_of(run, runs.SAMPLES), f"record {name} again"
         assert kept["samples"] >= 50_000 and record.lower_is_better == claim.lower_is_better
-        if "mpjpe" in kept:
+        if "ap" in kept:
+            assert min(kept["ap"]) > record.mean_pose + 8
+        elif "pa_mpjpe" in kept:
+            assert max(kept["pa_mpjpe"]) < 0.85 * recorded("grasping").mean_pose
+        elif "mpjpe" in kept:
             assert max(kept["mpjpe"]) < 0.85 * record.mean_pose
         else:
             assert (
                 min(kept["pck"])
                 > recorded("jitter" if run.learns_from == "clips" else "halfway").mean_pose + 8
             )
+
+
+def test_hand_claims_share_their_runs_whatever_they_are_scored_on(tmp_path):
+    labs = [Lab(tmp_path, name) for name in ("ge2019", "hand-keypoints", "studio-hands")]
+    (run,) = CLAIMS["grasping"].all_runs()
+    assert {lab.home_of(run).folder.name for lab in labs} == {"hand-keypoints-51200"}
+    results = reproduce(["learned-detector", "self-occlusion"], tmp_path, **TINY)
+    assert [list(record.runs) for record, _ in results] == [["detector"], ["hand-gcn"]]
+    with pytest.raises(CourseError, match="Choose from: ge2019, studio"):
+        list(reproduce(["refinement"], tmp_path, dataset="lsp"))
 
 
 def test_the_claims_page_is_current():

@@ -104,6 +104,7 @@ def test_the_unsolved_exercises_edition_runs_to_the_end(path):
 def test_the_lesson_runs_on_real_data(path, real):
     dataset, folder = ("mocap", "cmu") if "lifting" in path.name else ("lsp", "lsp")
     dataset = "lsp-moving" if "time" in path.name else dataset
+    dataset, folder = ("hand-keypoints",) * 2 if "hand" in path.name else (dataset, folder)
     real(folder)
     printed = run_tiny(path, dataset)
     assert f"from {dataset} to train on" in printed and "✗" not in printed

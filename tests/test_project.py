@@ -46,7 +46,7 @@ def test_training_imports_without_jupyter_or_plotly():
         [
             sys.executable,
             "-c",
-            code + "import course_lib.experiments.lifter_trainer, course_lib.experiments.reproduce",
+            code + "from course_lib.experiments import hand_trainer, lifter_trainer, reproduce",
         ],
         check=True,
     )
@@ -69,6 +69,8 @@ def test_published_figures_come_from_the_card(name):
     headlines = ["lsp test PCK@0.2 (12 joints)", "lsp test PCP strict (8 limbs)"]
     headlines += ["mocap test MPJPE", "mocap test PA-MPJPE"]
     headlines += ["lsp-moving test PCK@0.2 (12 joints)", "lsp-moving test Jitter, of the torso"]
+    headlines += ["ge2019 test PA-MPJPE (mm)", "ge2019 test 2D error (pixels)"]
+    headlines += ["hands-pasted test AP@0.5 (%)", "hand-keypoints test AP@0.5 (%)"]
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     shown = [row.split() for row in re.findall(rf"/{name}\.md\) \| (.*) \|", readme)]
     figures = [figure for row in shown for figure in row[::2]]

@@ -1,6 +1,7 @@
 """Known answers and headline figures, on real files. See docs/testing.md for what they need."""
 
 import json
+import pickle
 import shutil
 
 import h5py
@@ -8,8 +9,8 @@ import pytest
 import torch
 from scipy.io import loadmat
 
-from course_lib import datasets, geometry, metrics, mocap, weights
-from course_lib.datasets import buffy, captured, h36m, penn_action
+from course_lib import datasets, geometry, hands, metrics, mocap, weights
+from course_lib.datasets import buffy, captured, h36m, hand_sets, penn_action
 from course_lib.experiments.reproduce import reproduce
 from course_lib.experiments.shipping import STEADINESS
 from course_lib.inference import evaluate, predict
@@ -249,3 +250,36 @@ def test_the_real_cameras_of_h36m_stand_upright_and_face_the_room(real):
     assert ((rig.eye[:, 1] > 1300) & (rig.eye[:, 1] < 1700)).all() and (xyz[..., 2] > 3500).all()
     assert (abs(xy[..., 0] - 500) < 250).all() and (xy[:, 0, 1] - xy[:, 1, 1] > 300).all()
     close(rig.distortion[0], [-0.2071, 0.2478, -0.0031, -0.0014, -0.001], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "bounds"),
+    [
+        ("hand", "ge2019", {"PA-MPJPE (mm)": (0, 15), "2D error (pixels)": (0, 12)}),
+        ("hand", "hand-keypoints", {"2D PCK@0.1 (%)": (75, 100)}),
+        ("hand-detector", "hands-pasted", {"AP@0.5 (%)": (85, 100)}),
+        ("hand-detector", "no-people", {"A hand found where there is none (%)": (0, 10)}),
+    ],
+)
+def test_the_hand_pipeline_scores_what_its_cards_say(real, name, dataset, bounds):
+    for folder in ("ge2019", "hand-keypoints", "no-people"):
+        real(folder)
+    scores, card = evaluate(name, dataset).scores, weights.read(name).card.scores
+    for metric, (least, most) in bounds.items():
+        assert least <= scores[metric] <= most
+        assert scores[metric] == pytest.approx(card[f"{dataset} test {metric}"], abs=0.5)
+
+
+def test_rhds_real_labels_come_out_in_our_order(real, home):
+    """The excerpt has RHD's own numbers, in another container. They go back into a pickle."""
+    excerpt = json.loads(real("samples/hands_coco/rhd/test_rhd.json").read_text())
+    labels = {}
+    for hand in excerpt["annotations"]:
+        xyz = torch.tensor(hand["joint_cam"]).repeat(2, 1) / 1000
+        both = {"uv_vis": hand["keypoints"] * 2, "xyz": xyz.tolist(), "K": torch.eye(3).tolist()}
+        labels[hand["id"]] = both
+    (home / "training").mkdir(parents=True)
+    (home / "training/anno_training.pickle").write_bytes(pickle.dumps(labels))
+    xyz = torch.stack([hand.xyz for hand in hand_sets.read_rhd(home, "train")])
+    bones = (xyz - xyz[:, hands.PARENTS]).norm(dim=-1)[:, 5:].view(-1, 4, 4)
+    assert (bones[..., 0] > 60).all() and (bones[..., 1:] < 55).all()

@@ -1,19 +1,30 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from course_lib import metrics, weights
+from course_lib import datasets, metrics, weights
 from course_lib.errors import CourseError
 from course_lib.skeletons import LSP
 from course_lib.training import Augmentation, Schedule, TrainingDiverged, fit, loop, step, train
 from course_lib.training.augment import ClipAugmentation, augment
 from course_lib.training.batches import Resident, Tiles
+from course_lib.training.collages import collage
+from course_lib.training.detection import PASTING
 from course_lib.training.fit import plain_crops
+from course_lib.training.hands import TURNED, HandTiles, prepare_hands
 from course_lib.training.optimizers import orthogonalize
-from tests.helpers import tiny_cascade, tiny_chain, tiny_model, tiny_video_chain
+from tests.helpers import (
+    tiny_cascade,
+    tiny_chain,
+    tiny_detector,
+    tiny_hand,
+    tiny_model,
+    tiny_video_chain,
+)
 
 QUIET = {"device": "cpu", "progress": False}
 SHORT = Schedule(steps=11, batch_size=4)
@@ -132,12 +143,28 @@ NETWORKS = {
     "refiner": lambda: tiny_cascade().refiners[0],
     "chain": lambda: tiny_chain().train(),
     "video chain": lambda: tiny_video_chain(over_joints=True).train(),
+    "hand": lambda: tiny_hand().train(),
+    "hand detector": lambda: tiny_detector().train(),
 }
+
+
+def make_hand_step(model, device, pose):
+    data = datasets.load("studio-hands", "test", 24)
+    batch = (HandTiles([data], 40) if pose else Tiles([data], 64))[range(12)]
+    prepare = (
+        partial(prepare_hands, size=32, how=TURNED)
+        if pose
+        else partial(collage, size=64, how=PASTING)
+    )
+    run = step.Step(model, prepare, model.loss, SHORT, torch.device(device))
+    return run, {key: value.to(device) for key, value in batch.items()}
 
 
 def make_step(people, device="cpu", network="hourglass"):
     torch.manual_seed(0)
     model = NETWORKS[network]().to(device)
+    if network.startswith("hand"):
+        return make_hand_step(model, device, network == "hand")
     how, video = Augmentation(lighting=0.2, covered=0.5, close_ups=0.5), "video" in network
     how = ClipAugmentation(**vars(how), frames=2) if video else how
 

@@ -50,7 +50,8 @@ def test_files_that_are_not_ours_are_refused_by_name(tmp_path, monkeypatch):
         with pytest.raises(CourseError, match=f"{name} is not a Pose Course"):
             weights.load_model(tmp_path / name)
     with pytest.raises(
-        CourseError, match="one of: body3d, chained, chained-video, deeppose, hourglass, lifter"
+        CourseError,
+        match="one of: body3d, chained, chained-video, deeppose, hand, hand-detector, hourglass",
     ):
         weights.load_model("hourglas")
     saved = weights.read("hourglass")
@@ -109,6 +110,13 @@ def test_chains_of_format_1_still_open_whole(name):
     frames = torch.linspace(0, 1, 3 * 32 * 32).view(1, 3, 32, 32).expand(3, -1, -1, -1)
     _, scores = for_one_video(weights.load_model(path)).locate(frames)
     close(scores[-1, -1], weights.read(path).card.scores["last score on a ramp"], 1e-4)
+
+
+@pytest.mark.parametrize("name", ["hand-detector", "hand-maps", "hand-gcn"])
+def test_hand_models_of_format_1_still_open_whole(name):
+    path = Path(__file__).parent / "files" / f"format-1-{name}.safetensors"
+    output = weights.load_model(path)(torch.linspace(0, 1, 3 * 32 * 32).view(1, 3, 32, 32))
+    close(output[-1].abs().sum(), weights.read(path).card.scores["last output on a ramp"], 0.01)
 
 
 def test_a_checkpoint_of_format_1_still_resumes(people, tmp_path):

@@ -4,7 +4,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import load_studio
 from course_lib.devices import pick_device
 from course_lib.errors import choose
+from course_lib.experiments.hand_benchmarks import hand_speeds
 from course_lib.experiments.lifter_trainer import LIFTERS
 from course_lib.experiments.lifting_benchmarks import lifting_speeds
 from course_lib.experiments.recipes import (
@@ -28,21 +29,25 @@ from course_lib.experiments.recipes import (
 )
 from course_lib.experiments.timing import plain_training, seconds
 from course_lib.images import to_pillow
-from course_lib.inference import Predictor, predict
+from course_lib.inference import predict
 from course_lib.inference.evaluation import score
+from course_lib.inference.media import predictor_for
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.cascade import Refiner, cascade_config
 from course_lib.models.chained import ChainedPose, chain_config
 from course_lib.models.chained_video import VideoChain, video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
+from course_lib.samples import Sample
 from course_lib.skeletons import LSP
+from course_lib.studio.hands import HandShoot, photograph_hands
 from course_lib.training import fit
 from course_lib.training.augment import ClipAugmentation, augment
 from course_lib.training.stages import refining
 from course_lib.videos import write_video
 
 SEED = 99  # which no split of the studio uses
+HANDS = ("hand-detector", "hand")
 CPU_STEPS = {"quick": 100, "course": 6, "paper": 2}
 
 
@@ -105,9 +110,9 @@ def course_loop(
 
 
 def _prediction(
-    name: str, data: PoseDataset, device: str, folder: Path
+    name: str, data: PoseDataset, frames: Iterable[Sample], device: str, folder: Path
 ) -> Iterator[tuple[str, float]]:
-    predictor, images = Predictor(name, device), itertools.cycle(s.image for s in data[:20])
+    predictor, images = predictor_for(name, device), itertools.cycle(s.image for s in data[:20])
     box, large = data[0].box, geometry.resize(data[0].image, 24)[0]
     yield (
         "one small picture, given a box (ms)",
@@ -125,7 +130,7 @@ def _prediction(
     yield "a folder of 100 (pictures/s)", 100 / seconds(lambda: predict(folder, **quiet))
     video, command = folder / "clip.mp4", [sys.executable, "-m", "course_lib", "predict"]
     with write_video(video) as append:
-        for frame in studio.film(100, SEED, studio.Shoot((160, 120))):
+        for frame in frames:
             append(geometry.resize(frame.image, 4)[0])
     elapsed = seconds(lambda: predict(video, draw=folder, **quiet))
     yield "a 640×480 video, drawn (frames/s)", 100 / elapsed
@@ -139,6 +144,10 @@ def _data(data: PoseDataset) -> Iterator[tuple[str, float]]:
         shoot = studio.Shoot((side, side))
         elapsed = seconds(lambda: list(studio.photograph(count, SEED, shoot)))  # noqa: B023
         yield f"render at {side} px (pictures/s)", count / elapsed
+    yield (
+        "render hands at 160 px (pictures/s)",
+        128 / seconds(lambda: list(photograph_hands(128, SEED))),
+    )
     yield "read from the cache (samples/s)", len(data) / seconds(lambda: list(data), 3)
     many = data[list(range(len(data))) * 400]
     elapsed = seconds(lambda: score(many.labels["xy"] + 1, LSP, many))
@@ -147,7 +156,7 @@ def _data(data: PoseDataset) -> Iterator[tuple[str, float]]:
 
 def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[tuple[str, float]]:
     """Each measurement, or only one `model`'s, as a name with its unit and a value."""
-    known: dict[str, Any] = NETWORKS | {name: {} for name in LIFTERS}
+    known: dict[str, Any] = NETWORKS | {name: {} for name in (*LIFTERS, *HANDS)}
     models = {model: choose("model", model, known)} if model else known
     chosen, data = pick_device(device), load_studio(256, SEED).with_skeleton(LSP)
     if not model:
@@ -162,8 +171,13 @@ def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[t
                 yield f"train {title}, {size}: {label} ({unit}/s)", speed
         if name in LIFTERS:
             yield from lifting_speeds(name, chosen)
-        if name == "lifter":  # which takes no pictures
+        pictures, frames = data, studio.film(100, SEED, studio.Shoot((160, 120)))
+        if name in HANDS:
+            pictures = load_studio(128, SEED, HandShoot())
+            frames = photograph_hands(100, SEED, HandShoot((160, 120), (0.3, 0.5), second_hand=0))
+            yield from hand_speeds(name, pictures, chosen)
+        if name in ("lifter", "hand-detector"):  # which give no pose for a picture
             continue
         with tempfile.TemporaryDirectory() as folder:
-            for work, value in _prediction(name, data, device, Path(folder)):
+            for work, value in _prediction(name, pictures, frames, device, Path(folder)):
                 yield f"predict {name}: {work}", value

@@ -25,6 +25,7 @@ def plain_training(
     batch_size: int,
     steps: int,
     device: torch.device,
+    loss_of: Callable[..., Tensor] | None = None,
 ) -> float:
     """Samples a second with a DataLoader, float32, default Adam and `loss.item()` at each step."""
 
@@ -34,7 +35,7 @@ def plain_training(
     optimizer, finished = torch.optim.Adam(model.to(device).parameters()), []
     rows: Any = range((steps + 1) * batch_size)
     for batch in DataLoader(rows, batch_size, collate_fn=collate):
-        loss = model.loss(*(value.to(device) for value in batch))
+        loss = (loss_of or model.loss)(*(value.to(device) for value in batch))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

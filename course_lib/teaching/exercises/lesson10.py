@@ -106,7 +106,8 @@ def _suppress() -> Iterator[Case]:
         "the same, with overlap=0.6",
         lambda f: f(row, tensor([0.5, 0.8, 0.7]), 0.6),
         [1, 2, 0],
-        hint="Use the `overlap` that you are given, and return rows of the original boxes.",
+        {"Use the `overlap` that you are given.": [1]},
+        hint="Return rows of the boxes as they were given.",
     )
     apart, scores = row[:1] + torch.arange(6.0)[:, None] * tensor([20, 0, 0, 0]), torch.rand(6)
     yield Case("six boxes that are apart", lambda f: f(apart, scores), (-scores).argsort())

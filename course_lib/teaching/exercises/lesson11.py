@@ -12,7 +12,7 @@ from course_lib.teaching.checks import Case, Exercise, on_another_device
 
 
 def _straight_fingers(directions: Tensor, bone: float = 1.0) -> Tensor:
-    """A hand [21, 3] with its wrist at the origin, and fingers that run along `directions` [5, 3]."""
+    """A hand [21, 3] whose fingers run from the origin along `directions` [5, 3]."""
     fingers = directions[:, None] * bone * torch.arange(1.0, 5)[:, None]
     return torch.cat([torch.zeros(1, 3), fingers.flatten(0, 1)])
 
@@ -129,6 +129,7 @@ def _auc() -> Iterator[Case]:
         lambda f: f(predicted, truth, labelled, 20, 40, 2),
         43.75,
         {"That is the mean of the points. Trapezoids give each end half the weight.": 125 / 3},
+        hint="2 steps have 3 thresholds: 20, 30 and 40.",
     )
     hand, known = 100 * torch.randn(3, 21, 3), torch.arange(21).expand(3, 21) > 4
     yield Case(

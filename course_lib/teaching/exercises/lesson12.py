@@ -88,7 +88,7 @@ def _features_at() -> Iterator[Case]:
             "Those pixels are outside the map. Turn them into cells first.": [[[0, 0]]],
         },
     )
-    xy = 8 + 48 * torch.rand(2, 5, 2)
+    xy = 8 + 47 * torch.rand(2, 5, 2)
     for cells in (4, 16):
         centres = (geometry.pixel_grid((cells, cells)) + 0.5) * 64 / cells - 0.5
         level = centres.permute(2, 0, 1).expand(2, -1, -1, -1)
