@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import timm
 import torch
 
 from course_lib import weights
@@ -260,12 +261,17 @@ def test_each_claim_is_on_record_as_declared_and_above_the_floor(name):
             )
 
 
-def test_hand_claims_share_their_runs_whatever_they_are_scored_on(tmp_path):
+def test_hand_claims_share_their_runs_whatever_they_are_scored_on(tmp_path, monkeypatch):
+    downloads, create = [], timm.create_model
+    monkeypatch.setattr(
+        timm, "create_model", lambda name, pretrained: downloads.append(pretrained) or create(name)
+    )
     labs = [Lab(tmp_path, name) for name in ("ge2019", "hand-keypoints", "studio-hands")]
     (run,) = CLAIMS["grasping"].all_runs()
     assert {lab.home_of(run).folder.name for lab in labs} == {"hand-keypoints-51200"}
     results = reproduce(["learned-detector", "self-occlusion"], tmp_path, **TINY)
     assert [list(record.runs) for record, _ in results] == [["detector"], ["hand-gcn"]]
+    assert downloads == [True] * 3
     with pytest.raises(CourseError, match="Choose from: ge2019, studio"):
         list(reproduce(["refinement"], tmp_path, dataset="lsp"))
 

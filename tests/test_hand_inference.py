@@ -11,6 +11,7 @@ from course_lib.errors import CourseError
 from course_lib.hand_metrics import match_root_and_palm
 from course_lib.images import read_image, to_pillow
 from course_lib.inference import HandPredictor, Predictor, evaluate, predict
+from course_lib.studio.hands import HandShoot, photograph_hands
 from course_lib.videos import read_video, write_video
 from tests.helpers import close, tiny_detector
 
@@ -18,6 +19,12 @@ from tests.helpers import close, tiny_detector
 @pytest.fixture(scope="module")
 def pipeline():
     return HandPredictor(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def some_hands():
+    """Plain ones: sharp, alone, and holding nothing."""
+    return list(photograph_hands(3, 2, HandShoot(holding=0, second_hand=0, blur=0)))
 
 
 def scene(samples, size=(640, 320)):

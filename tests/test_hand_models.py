@@ -103,7 +103,7 @@ def test_detect_answers_in_the_pixels_of_a_picture_of_any_shape(monkeypatch):
     monkeypatch.setattr("course_lib.models.hand_looks.all_offers", bright_patch)
     image = torch.zeros(3, 150, 640, dtype=torch.uint8)
     image[:, 50:120, 400:500] = 255
-    close(detect(tiny_detector(), image)[0], [[449.5, 84.5, 100, 70]])
+    close(detect(tiny_detector(), image)[0], [[449.5, 84.5, 100, 70]], 4)  # a pixel is now 5
 
 
 def test_sizes_that_the_grids_do_not_cover_are_refused():

@@ -1,6 +1,7 @@
-"""The training runs behind the claims about hands. All are of the `quick` size."""
+"""The training runs behind the claims about hands."""
 
 from dataclasses import replace
+from typing import Any
 
 from course_lib.experiments.recipes import DETECTOR_RECIPES, HAND_RECIPES
 from course_lib.experiments.runs import Run
@@ -14,11 +15,15 @@ DETECTOR = Run(
     DETECTOR_RECIPES["quick"].augmentation,
     learns_from="collages",
 )
+#: From scratch, a pose network learns no more of 3D in 51,200 samples than the mean pose holds.
+#: So these are a smaller `course` size, which starts from ImageNet.
+_SMALLER: dict[str, Any] = {"input_size": 96, "trunk": "light-mobilenet", "channels": 48}
 MAPS = Run(
-    *("hand-maps", hand_maps_config("quick"), 6e-3),
+    *("hand-maps", hand_maps_config("course", **_SMALLER), 4e-3),
     augmentation=HAND_RECIPES["quick"].augmentation,
     learns_from="hands",
+    pretrained=True,
 )
-NO_DELTA = replace(MAPS, name="hand-maps-no-delta", config=hand_maps_config("quick", delta=False))
+NO_DELTA = replace(MAPS, name="hand-maps-no-delta", config=replace(MAPS.config, delta=False))
 STUDIO_ONLY = replace(MAPS, name="hand-maps-studio-only", learns_from="studio hands")
-GCN = replace(MAPS, name="hand-gcn", config=hand_gcn_config("quick"))
+GCN = replace(MAPS, name="hand-gcn", config=hand_gcn_config("course", width=64, **_SMALLER))

@@ -13,6 +13,7 @@ from course_lib.datasets.renders import load_renders
 from course_lib.devices import describe_hardware, pick_device
 from course_lib.errors import choose
 from course_lib.experiments.recipes import BODY_RECIPES, RECIPES, TRUNCATED
+from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.body_lifter import body_lifter_config
 from course_lib.models.cascade import CascadeConfig, cascade_config
 from course_lib.models.deeppose import deeppose_config
@@ -54,6 +55,7 @@ class Run:
     after: "Run | None" = None  # the run that trains the stage before, or the model to fine-tune
     optimizer: Any = "muon"
     learns_from: Source = "photographs"
+    pretrained: bool = False  # does its trunk start from a download, with its first layers frozen?
 
     @property
     def frames(self) -> int:
@@ -160,7 +162,10 @@ class Lab:
         before = run.after and copy.deepcopy(self.trained(run.after, seed).model)
         torch.manual_seed(seed)
         if not (before and isinstance(run.config, CascadeConfig)):
-            model = weights.network_for(run.config)(run.config)
+            begun = (self.folder / f"{run.name}-{seed}" / weights.CHECKPOINT_FILE).exists()
+            download = [not begun] if run.pretrained else []
+            model = weights.network_for(run.config)(run.config, *download)
+            freeze_early_layers(model)
             borrow(model, before.state_dict() if before else {})
             return model
         if not isinstance(before.config, CascadeConfig):

@@ -31,7 +31,7 @@ class DetectorConfig:
     )
 
     skeleton: Skeleton = HAND
-    input_size: int = 416  # the side of a training scene, and the longer side of a picture
+    input_size: int = 416  # the side of a training scene
     trunk: Literal["darknet53", "mobilenet", "small"] = "darknet53"
     widths: tuple[int, ...] = (128, 256, 512)  # of the neck at each stride
     pairs: int = 2  # of a 3×3 and a 1×1 convolution, in each part of the neck

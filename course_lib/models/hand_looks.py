@@ -1,5 +1,6 @@
 """Run the hand models on whole uint8 pictures [3, H, W], and answer in those pictures' pixels."""
 
+import math
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -24,9 +25,10 @@ def detect(
 ) -> tuple[Tensor, Tensor]:
     """The boxes [N, 4] that score at least `least`, and their scores [N], best first.
 
-    The picture is resized until its longer side is `side`, by default the model's `input_size`.
+    The picture is resized to the area of a square of `side`, by default the model's `input_size`,
+    so that a wide one costs no more and its hands are not shrunk further.
     """
-    factor = (side or model.config.input_size) / max(geometry.size_of(image))
+    factor = (side or model.config.input_size) / math.sqrt(image[0].numel())
     small, matrix = geometry.resize(image, factor)
     right, below = (-length % STRIDES[-1] for length in geometry.size_of(small))
     padded = F.pad(small, (0, right, 0, below))[None].to(model.anchors.device) / 255

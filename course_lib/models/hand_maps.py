@@ -36,7 +36,7 @@ class HandMapsConfig:
 
     skeleton: Skeleton = HAND
     input_size: int = 256
-    trunk: Literal["resnet50", "mobilenet", "small"] = "resnet50"
+    trunk: Literal["resnet50", "mobilenet", "light-mobilenet", "small"] = "resnet50"
     channels: int = 256  # of the features, and inside each head
     delta: bool = True  # is there a delta head between the other two?
     #: Squared errors and sigmoid heat, or else absolute errors and heat as a choice of one cell
@@ -91,8 +91,12 @@ class LightFeatures(nn.Module):
 
     def __init__(self, config: HandMapsConfig, pretrained: bool) -> None:
         super().__init__()
-        small, C = config.trunk == "small", config.channels
-        self.trunk: Any = SmallPyramid((24, 32, 64, 128)) if small else MobilePyramid(pretrained)
+        C = config.channels
+        self.trunk: Any = (
+            SmallPyramid((24, 32, 64, 128))
+            if config.trunk == "small"
+            else MobilePyramid(pretrained, light=config.trunk == "light-mobilenet")
+        )
         self.widths = (C, C, C)
         self.taps = nn.ModuleList(layer(width, C, 1) for width in self.trunk.widths[::-1])
         self.mixes = nn.ModuleList(layer(C, C) for _ in range(3))

@@ -36,7 +36,7 @@ CLAIMS = [
         PCK,
         {"soft-argmax": (MAPS, measures.pck), "argmax": (MAPS, measures.pck_by_argmax)},
         [("soft-argmax", "argmax", 0)],
-        f"{_MIXED} One network's 16×16 maps are read in both ways. Its loss includes the "
+        f"{_MIXED} One network's 12×12 maps are read in both ways. Its loss includes the "
         "soft-argmax's error, which favours that reading.",
     ),
     _in_space(
