@@ -271,7 +271,7 @@ def test_hand_claims_share_their_runs_whatever_they_are_scored_on(tmp_path, monk
     assert {lab.home_of(run).folder.name for lab in labs} == {"hand-keypoints-51200"}
     results = reproduce(["learned-detector", "self-occlusion"], tmp_path, **TINY)
     assert [list(record.runs) for record, _ in results] == [["detector"], ["hand-gcn"]]
-    assert downloads == [True] * 3
+    assert downloads == [True] * 4  # one to check, and one for each seed
     with pytest.raises(CourseError, match="Choose from: ge2019, studio"):
         list(reproduce(["refinement"], tmp_path, dataset="lsp"))
 

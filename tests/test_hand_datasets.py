@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from scipy.io import savemat
 
 from course_lib import cameras, datasets, geometry
@@ -143,6 +144,17 @@ def test_yolo_text_as_people_save_it(tmp_path):
     assert (first.labelled[:3].tolist(), first.visible[:3].tolist()) == ([0, 1, 1], [0, 0, 1])
     close(second.xy, XY)
     close(first.person_box, [49.5, 29.5, 90, 48])
+
+
+@pytest.mark.parametrize(("tag", "undo"), [(3, "ROTATE_180"), (6, "ROTATE_90"), (5, "TRANSPOSE")])
+def test_yolo_labels_follow_a_phones_rotation(home, tag, undo):
+    hand_keypoints(home / "hand-keypoints", [1])
+    path, exif = next(home.rglob("*.jpg")), Image.Exif()
+    exif[0x0112] = tag
+    with Image.open(path) as upright:
+        upright.transpose(Image.Transpose[undo]).save(path, "png", exif=exif)
+    (sample,) = datasets.load("hand-keypoints")
+    assert geometry.sample_at(sample.image[None], sample.xy[None]).min() > 250
 
 
 @pytest.mark.parametrize(

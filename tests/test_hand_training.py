@@ -11,7 +11,7 @@ from course_lib.boxes import iou
 from course_lib.hand_metrics import match_root_and_palm, pck_2d
 from course_lib.models.hand_looks import detect
 from course_lib.models.hand_maps import projection_error
-from course_lib.training import Augmentation, Schedule
+from course_lib.training import Augmentation, Schedule, loop
 from course_lib.training.collages import collage
 from course_lib.training.detection import PASTING, fit_detector, true_boxes
 from course_lib.training.hands import (
@@ -80,18 +80,43 @@ def test_the_detector_can_learn_two_scenes(some_hands):
 
 
 @pytest.mark.parametrize("kind", ["hand", "hand-maps", "hand-detector"])
-def test_train_resume_evaluate_and_start_again(command, kind):
+def test_train_resume_evaluate_and_start_again(command, kind, monkeypatch):
+    monkeypatch.setattr(loop, "ROUND", 1)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
     words = "train", kind, "--steps", 2, "--batch-size", 2, "--limit", 24, "--out", "run"
-    assert command(*words)[0] == 0
-    first = weights.read("run")
-    assert command(*words)[0] == 0
+    assert command(*words[:-1], "unbroken")[0] == 0
+    first, steps, step = weights.read("unbroken"), [], loop.Step.__call__
+
+    def counted(self, batch):
+        steps.append(1)
+        if len(steps) == 2:
+            raise KeyboardInterrupt
+        return step(self, batch)
+
+    monkeypatch.setattr(loop.Step, "__call__", counted)
+    assert command(*words)[0] != 0
+    assert command(*words)[0] == 0 and len(steps) == 3
     assert all(torch.equal(v, first.tensors[k]) for k, v in weights.read("run").tensors.items())
     status, printed = command("evaluate", "run", "--limit", 24)
     assert status == 0 and ("AP@0.5" if "detector" in kind else "PA-MPJPE") in printed
     other = {"hand": "hand-maps", "hand-maps": "hand"}.get(kind, kind)
-    assert command("train", other, *words[2:-1], "next", "--init", "run", "--rate", 1e-9)[0] == 0
-    name = "model.anchors" if "detector" in kind else "model.heat.1.weight"
-    close(weights.read("next").tensors[name], first.tensors[name])
+    assert (
+        command(
+            "train",
+            other,
+            *words[2:-1],
+            "next",
+            "--init",
+            "run",
+            "--rate",
+            1e-9,
+            "--input-size",
+            192,
+        )[0]
+        == 0
+    )
+    name, factor = ("model.anchors", 2) if "detector" in kind else ("model.heat.1.weight", 1)
+    close(weights.read("next").tensors[name], factor * first.tensors[name])
 
 
 def test_what_does_not_fit_is_refused_before_any_work(command, tmp_path):
@@ -101,6 +126,7 @@ def test_what_does_not_fit_is_refused_before_any_work(command, tmp_path):
         ("train hand-detector --dataset rhd", "hands that are not labelled"),
         ("train hand --init hourglass", "another kind of model"),
         ("train deeppose --init hand", "a model of hands"),
+        ("train hand --input-size 0", "multiple of 32"),
         ("train hand --stages 2", "does not apply"),
         ("train hand --dataset ge2019", "no split 'train'"),
         ("evaluate hand --dataset studio --limit 2", "not a dataset of hands"),
@@ -109,6 +135,15 @@ def test_what_does_not_fit_is_refused_before_any_work(command, tmp_path):
     ]:
         assert message in command(*words.split())[0], words
     assert not (tmp_path / "runs").exists()
+
+
+def test_compiling_reaches_what_the_loss_runs(some_hands, monkeypatch):
+    ran = []
+    monkeypatch.setattr(
+        torch, "compile", lambda call, **_: lambda *a: ran.append(call.__self__) or call(*a)
+    )
+    fit_hands(model := tiny_hand(), some_hands, Schedule(1, 2), compile=True, **QUIET)
+    assert ran == list(model.children())
 
 
 def test_empty_scenes_are_left_out_of_a_pose_networks_data():

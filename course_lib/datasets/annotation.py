@@ -40,6 +40,7 @@ class Annotation:
     frame: Tensor | None = None
     xyz: Tensor | None = None
     intrinsics: Tensor | None = None
+    upright: bool = False  # do the labels follow the picture's EXIF rotation?
 
 
 def read_matlab(path: Path, key: str, **options: Any) -> Any:
@@ -82,8 +83,8 @@ def decode(
 ) -> Iterator[Sample]:
     """Read each picture once, and cut each person's surroundings out of it."""
     progress = tqdm(people, f"Decoding {title}", leave=False, delay=1)
-    for path, group in groupby(progress, lambda person: person.path):
-        image = read_image(path, upright=False)
+    for (path, upright), group in groupby(progress, lambda person: (person.path, person.upright)):
+        image = read_image(path, upright)
         for person in group:
             box = geometry.image_box(geometry.size_of(image)) if person.box is None else person.box
             xy = torch.where(person.labelled[:, None], person.xy, 0.0)

@@ -1,13 +1,14 @@
 """YOLO-pose text, as Ultralytics writes it, and the hand-keypoints set that comes in it.
 
 `labels/a/b.txt` describes `images/a/b.jpg`. A line is one subject: a class, a box's centre and
-size, then x, y and optionally a flag for each joint. Coordinates are shares of the picture's sides.
+size, then x, y and optionally a flag for each joint. Coordinates are shares of the picture's sides,
+once it has been turned as its EXIF tag says.
 """
 
 from pathlib import Path
 
 import torch
-from PIL import Image
+from PIL import ExifTags, Image
 
 from course_lib.datasets.annotation import Annotation
 from course_lib.errors import CourseError
@@ -26,9 +27,11 @@ def _subject(line: str, picture: Path, joints: int) -> Annotation:
         raise ValueError("its coordinates must be shares of the picture's sides, from 0 to 1")
     flags = table[:, 2] if table.shape[1] == 3 else 2 * (table > 0).any(1)
     with Image.open(picture) as opened:
-        size = torch.tensor(opened.size)
+        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
+        size = torch.tensor(opened.size[::-1] if orientation > 4 else opened.size)
     box = torch.cat([numbers[1:3] * size - 0.5, numbers[3:5] * size])
-    return Annotation(picture, table[:, :2] * size - 0.5, flags > 0, flags > 1, person_box=box)
+    xy = table[:, :2] * size - 0.5
+    return Annotation(picture, xy, flags > 0, flags > 1, person_box=box, upright=orientation > 1)
 
 
 def read_yolo_pose(folder: Path, skeleton: Skeleton) -> list[Annotation]:

@@ -65,7 +65,7 @@ def train_hands(
 ) -> tuple[Path, History]:
     """Train by a size's recipe, with `changes` to its `Schedule`. The same call resumes.
 
-    A model that starts from `init` keeps its size, and a detector keeps its anchors.
+    A model that starts from `init` keeps its size, and a detector its anchors.
     """
     recipes, configure, usual = choose("hand model", kind, HAND_MODELS)
     recipe, config = choose("size", size, recipes), configure(size)
@@ -75,11 +75,13 @@ def train_hands(
     schedule, folder = replace(recipe.schedule, **changes), run_folder(kind, size, out)
     saved, start = (weights.read(init), weights.load_model(init)) if init else (None, None)
     config = _configure(config, start) if start else config
-    config = replace(config, input_size=input_size or config.input_size)
+    config = replace(config, input_size=config.input_size if input_size is None else input_size)
     torch.manual_seed(schedule.seed)
     resuming = (folder / weights.CHECKPOINT_FILE).exists()
     model = weights.network_for(config)(config, not (start or resuming))
     borrow(model, start.state_dict() if start else {})
+    if start and kind == "hand-detector":
+        model.anchors *= config.input_size / start.config.input_size
     freeze_early_layers(model)
 
     flags = {"size": size, "dataset": dataset, "init": init, "input_size": input_size}
@@ -90,7 +92,9 @@ def train_hands(
         raise CourseError(f"{dataset} has no 3D labels to learn depth from. Add +studio-hands.")
     scored = [n for n, _ in mixture if "val" in describe(n).splits and n != "no-people"]
     few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)
-    options: dict[str, Any] = {"cluster": not start} if kind == "hand-detector" else {}
+    options: dict[str, Any] = (
+        {"cluster": not (start or resuming)} if kind == "hand-detector" else {}
+    )
     trainer: Any = fit_detector if kind == "hand-detector" else fit_hands
     history = trainer(
         *(model, data, schedule, recipe.augmentation),

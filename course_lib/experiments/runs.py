@@ -137,7 +137,9 @@ class Lab:
         return [(self.load(name, "train"), times) for name, times in parts]
 
     def check_data(self, run: Run) -> None:
-        """Raise now whatever error a missing dataset would raise later."""
+        """Raise now whatever error a missing dataset or a failed download would raise later."""
+        if run.pretrained and not any(self.folder.glob(f"{run.name}-*")):
+            weights.network_for(run.config)(run.config, True)
         if run.learns_from == "photographs":
             self.mixture()
         elif run.learns_from in HAND_MIXTURES:

@@ -92,4 +92,7 @@ def evaluate_hands(
         }
     kind = "real" if shows_photographs(dataset) else "synthetic"
     given = "true boxes" if info.gives_box else "no box"
+    if "MPJPE (mm)" in scores:
+        matched = "root and palm" if "PA-MPJPE (mm)" in scores else "centre and radius"
+        given += f", 3D after matching {matched}"
     return Report(f"{data.name}: {len(data)} {kind} samples, {given}", scores)

@@ -20,15 +20,12 @@ BATCH = 16
 
 
 @torch.no_grad()
-def detect(
-    model: Any, image: Tensor, least: float = FAINT, side: int | None = None
-) -> tuple[Tensor, Tensor]:
+def detect(model: Any, image: Tensor, least: float = FAINT) -> tuple[Tensor, Tensor]:
     """The boxes [N, 4] that score at least `least`, and their scores [N], best first.
 
-    The picture is resized to the area of a square of `side`, by default the model's `input_size`,
-    so that a wide one costs no more and its hands are not shrunk further.
+    The picture is resized to the area of a training scene, whatever its shape.
     """
-    factor = (side or model.config.input_size) / math.sqrt(image[0].numel())
+    factor = model.config.input_size / math.sqrt(image[0].numel())
     small, matrix = geometry.resize(image, factor)
     right, below = (-length % STRIDES[-1] for length in geometry.size_of(small))
     padded = F.pad(small, (0, right, 0, below))[None].to(model.anchors.device) / 255

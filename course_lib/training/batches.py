@@ -1,6 +1,7 @@
 """Feed the trainer: from the device's own memory if the data fits there, else from disk."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from course_lib.errors import CourseError
 from course_lib.samples import Sample
 
 Batch = dict[str, Tensor]
+Mixture = Sequence[tuple[PoseDataset, int]]  # datasets, each with its repeats in an epoch
 
 
 class Batches(Protocol):
@@ -116,6 +118,17 @@ class Preloaded:
         return self.resident.fetch(rows, device)
 
 
+def as_mixture(data: PoseDataset | Mixture) -> Mixture:
+    """One dataset as a mixture in which it comes once an epoch. A mixture stays as it is."""
+    return [(data, 1)] if isinstance(data, PoseDataset) else data
+
+
+def data_settings(mixture: Mixture, augmentation: Any) -> dict[str, Any]:
+    """What must not change about the data, if a run is to be resumed."""
+    named = [(part.name, len(part), times) for part, times in mixture]
+    return {"data": named, "augmentation": asdict(augmentation)}
+
+
 def clip_rows(data: PoseDataset, frames: int) -> Tensor:
     """The rows [N, frames] of every run of consecutive frames. A still picture is repeated."""
     rows = torch.arange(len(data))
@@ -129,7 +142,7 @@ def clip_rows(data: PoseDataset, frames: int) -> Tensor:
 
 
 def tile_batches(
-    mixture: Sequence[tuple[PoseDataset, int]],
+    mixture: Mixture,
     input_size: int,
     device: torch.device,
     stream: bool | None = None,

@@ -1,7 +1,6 @@
 """Train the hand detector, on collages of hands and of pictures that have none."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -15,7 +14,15 @@ from course_lib.errors import CourseError
 from course_lib.models.hand_looks import detect
 from course_lib.skeletons import HAND
 from course_lib.training.augment import Augmentation
-from course_lib.training.batches import Batches, Tiles, batches_of, shuffled_rows
+from course_lib.training.batches import (
+    Batches,
+    Mixture,
+    Tiles,
+    as_mixture,
+    batches_of,
+    data_settings,
+    shuffled_rows,
+)
 from course_lib.training.collages import LAYERS, collage
 from course_lib.training.loop import History, train
 from course_lib.training.optimizers import Schedule
@@ -43,11 +50,9 @@ def true_boxes(data: PoseDataset) -> list[Tensor]:
     return [box[None][one] for box, one in zip(data.labels["person_box"], there, strict=True)]
 
 
-def collage_batches(
-    data: PoseDataset | Sequence[tuple[PoseDataset, int]], size: int, device: torch.device
-) -> Batches:
+def collage_batches(data: PoseDataset | Mixture, size: int, device: torch.device) -> Batches:
     """The tiles that `collage` takes, from datasets that are each repeated some times an epoch."""
-    mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
+    mixture = as_mixture(data)
     tiles = Tiles([as_hands(part) for part, _ in mixture], size)
     return batches_of(tiles, [times for _, times in mixture], device)
 
@@ -67,7 +72,7 @@ def box_sizes(
 
 def fit_detector(
     model: Any,
-    data: PoseDataset | Sequence[tuple[PoseDataset, int]],
+    data: PoseDataset | Mixture,
     schedule: Schedule,
     augmentation: Augmentation = PASTING,
     *,
@@ -82,7 +87,7 @@ def fit_detector(
     It first fits the anchors to the data. To keep a trained model's, pass `cluster=False`.
     """
     size, device = model.config.input_size, pick_device(device)
-    mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
+    mixture = as_mixture(data)
     if all(part.name.startswith("no-people") for part, _ in mixture):
         raise CourseError("A detector needs some pictures of hands to learn from.")
     batches = collage_batches(mixture, size, device)
@@ -93,8 +98,7 @@ def fit_detector(
         options["validate"] = lambda: detection_ap(
             (detect(model, s.image) for s in validation), truth
         )
-    named = [(part.name, len(part), times) for part, times in mixture]
-    settings = {"data": named, "augmentation": asdict(augmentation)} | (settings or {})
+    settings = data_settings(mixture, augmentation) | (settings or {})
     history = train(
         *(model, batches, lambda batch: collage(batch, size, augmentation), model.loss),
         replace(schedule, batch_size=LAYERS * schedule.batch_size),

@@ -1,7 +1,5 @@
 """Train an image model on pose datasets."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -14,7 +12,7 @@ from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.models.chained_video import VideoChainConfig, for_one_video
 from course_lib.training.augment import Augmentation, ClipAugmentation, augment
-from course_lib.training.batches import Batch, tile_batches
+from course_lib.training.batches import Batch, Mixture, as_mixture, data_settings, tile_batches
 from course_lib.training.loop import History, train
 from course_lib.training.optimizers import Schedule
 
@@ -51,7 +49,7 @@ def locate_in_clips(
 
 def fit(
     model: Any,
-    data: PoseDataset | Sequence[tuple[PoseDataset, int]],
+    data: PoseDataset | Mixture,
     schedule: Schedule,
     augmentation: Augmentation | None = None,
     *,
@@ -72,8 +70,7 @@ def fit(
     if video != isinstance(how, ClipAugmentation):
         raise CourseError("A video chain needs a ClipAugmentation, and no other model takes one.")
     frames = how.frames if isinstance(how, ClipAugmentation) else 1
-    mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
-    mixture = [(part.with_skeleton(skeleton), times) for part, times in mixture]
+    mixture = [(part.with_skeleton(skeleton), times) for part, times in as_mixture(data)]
 
     def prepare(batch: Batch) -> tuple[Tensor, ...]:
         tiles = batch["tiles"].permute(0, 3, 1, 2)
@@ -92,8 +89,7 @@ def fit(
 
         options["validate"] = validate
 
-    named = [(part.name, len(part), times) for part, times in mixture]
-    settings = {"data": named, "augmentation": asdict(how)} | (settings or {})
+    settings = data_settings(mixture, how) | (settings or {})
     batches = tile_batches(mixture, size, device, stream, frames)
     return train(
         model, batches, prepare, model.loss, schedule, device=device, settings=settings, **options

@@ -1,7 +1,6 @@
 """Train the hand's pose networks on a mixture of 3D and 2D-only datasets."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ from course_lib.models.hand_maps import Truth
 from course_lib.samples import Sample
 from course_lib.skeletons import HAND
 from course_lib.training.augment import Augmentation, augment_with_map
-from course_lib.training.batches import Batch, Tiles, batches_of
+from course_lib.training.batches import Batch, Mixture, Tiles, as_mixture, batches_of, data_settings
 from course_lib.training.loop import History, train
 from course_lib.training.optimizers import Schedule
 
@@ -90,7 +89,7 @@ def prepare_hands(batch: Batch, size: int, how: Augmentation) -> tuple[Tensor, T
 
 def fit_hands(
     model: Any,
-    data: PoseDataset | Sequence[tuple[PoseDataset, int]],
+    data: PoseDataset | Mixture,
     schedule: Schedule,
     augmentation: Augmentation = TURNED,
     *,
@@ -101,8 +100,7 @@ def fit_hands(
 ) -> History:
     """`fit` for `HandMaps` and `HandGCN`. The validation score is 2D PCK@0.1 in true boxes."""
     size, device = model.config.input_size, pick_device(device)
-    mixture = [(data, 1)] if isinstance(data, PoseDataset) else data
-    mixture = [(with_hands(part), times) for part, times in mixture]
+    mixture = [(with_hands(part), times) for part, times in as_mixture(data)]
     if augmentation.close_ups:
         raise CourseError("Close-ups show the upper body, so they do not apply to hands.")
     if validation is not None:
@@ -114,8 +112,10 @@ def fit_hands(
 
         options["validate"] = validate
 
-    named = [(part.name, len(part), times) for part, times in mixture]
-    settings = {"data": named, "augmentation": asdict(augmentation)} | (settings or {})
+    settings = data_settings(mixture, augmentation) | (settings or {})
+    if options.pop("compile", False):  # the loss calls the parts, and not the whole
+        for part in model.children():
+            part.compile(dynamic=False)
     tiles = HandTiles([part for part, _ in mixture], round(CONTEXT * size))
     history = train(
         *(model, batches_of(tiles, [times for _, times in mixture], device)),
