@@ -17,6 +17,9 @@ dependencies:
   - nbformat>=5.10
   - nbval>=0.11
   - numpy>=2.0
+  - onnx>=1.18
+  - onnxruntime>=1.22
+  - onnxscript>=0.5
   - pillow>=11.0
   - pillow-heif>=0.20
   - platformdirs>=4.0

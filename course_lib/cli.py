@@ -121,6 +121,7 @@ def train(
     from course_lib.experiments.hand_trainer import HAND_MODELS, train_hands
     from course_lib.experiments.lifter_trainer import LIFTERS, train_lifter
     from course_lib.experiments.trainer import TRAINABLE, train_model
+    from course_lib.training.team import leads
     from course_lib.viz import learning_curve
 
     choose("model to train", model, TRAINABLE | LIFTERS | HAND_MODELS)
@@ -149,8 +150,9 @@ def train(
         final=final,
         seed=seed,
     )
-    learning_curve(history).savefig(folder / "curve.png")
-    print(f"Trained for {len(history.losses)} steps. The model and its curve are in {folder}")
+    if leads():
+        learning_curve(history).savefig(folder / "curve.png")
+        print(f"Trained for {len(history.losses)} steps. The model and its curve are in {folder}")
 
 
 @app.command()
@@ -183,6 +185,20 @@ def evaluate(
         device=device,
     )
     print(json.dumps(vars(report), indent=2) if as_json else report)
+
+
+@app.command()
+def export(
+    model: Annotated[str, Argument(help=MODEL_HELP)],
+    out: Annotated[Path, Option(help="The file to write, ending in .onnx.")],
+    flip: Annotated[bool, Option(help="Build in the flip test, which doubles the work.")] = True,
+    force: Annotated[bool, Option(help="Replace a file that is there.")] = False,
+) -> None:
+    """Write a model as ONNX, and check that ONNX Runtime agrees with PyTorch."""
+    from course_lib.inference.export import export
+
+    difference = export(model, out, flip, force)
+    print(f"Wrote {out}. Its answers differ from PyTorch's by {difference:.0e} of their size.")
 
 
 @app.command()

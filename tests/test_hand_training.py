@@ -137,15 +137,6 @@ def test_what_does_not_fit_is_refused_before_any_work(command, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_compiling_reaches_what_the_loss_runs(some_hands, monkeypatch):
-    ran = []
-    monkeypatch.setattr(
-        torch, "compile", lambda call, **_: lambda *a: ran.append(call.__self__) or call(*a)
-    )
-    fit_hands(model := tiny_hand(), some_hands, Schedule(1, 2), compile=True, **QUIET)
-    assert ran == list(model.children())
-
-
 def test_empty_scenes_are_left_out_of_a_pose_networks_data():
     scenes = datasets.load("studio-hand-scenes", "train", 24)
     assert not scenes.labels["labelled"].all()

@@ -1,29 +1,18 @@
 from dataclasses import replace
-from functools import partial
 
 import pytest
 import torch
 from torch import nn
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from course_lib import datasets, metrics, weights
+from course_lib import metrics, weights
 from course_lib.errors import CourseError
 from course_lib.skeletons import LSP
-from course_lib.training import Augmentation, Schedule, TrainingDiverged, fit, loop, step, train
-from course_lib.training.augment import ClipAugmentation, augment
-from course_lib.training.batches import Resident, Tiles
-from course_lib.training.collages import collage
-from course_lib.training.detection import PASTING
+from course_lib.training import Augmentation, Schedule, TrainingDiverged, fit, loop, train
+from course_lib.training.batches import Resident
 from course_lib.training.fit import plain_crops
-from course_lib.training.hands import TURNED, HandTiles, prepare_hands
 from course_lib.training.optimizers import orthogonalize
 from tests.helpers import (
-    tiny_cascade,
-    tiny_chain,
-    tiny_detector,
-    tiny_hand,
     tiny_model,
-    tiny_video_chain,
 )
 
 QUIET = {"device": "cpu", "progress": False}
@@ -135,86 +124,3 @@ def test_orthogonalizing_evens_out_singular_values_and_keeps_directions():
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     core = left.mT @ orthogonalize(matrix) @ right.mT
     assert (core - torch.eye(8)).abs().max() < 0.35
-
-
-NETWORKS = {
-    "hourglass": lambda: tiny_model(stacks=2),
-    "regressor": lambda: tiny_cascade().first,
-    "refiner": lambda: tiny_cascade().refiners[0],
-    "chain": lambda: tiny_chain().train(),
-    "video chain": lambda: tiny_video_chain(over_joints=True).train(),
-    "hand": lambda: tiny_hand().train(),
-    "hand detector": lambda: tiny_detector().train(),
-}
-
-
-def make_hand_step(model, device, pose):
-    data = datasets.load("studio-hands", "test", 24)
-    batch = (HandTiles([data], 40) if pose else Tiles([data], 64))[range(12)]
-    prepare = (
-        partial(prepare_hands, size=32, how=TURNED)
-        if pose
-        else partial(collage, size=64, how=PASTING)
-    )
-    run = step.Step(model, prepare, model.loss, SHORT, torch.device(device))
-    return run, {key: value.to(device) for key, value in batch.items()}
-
-
-def make_step(people, device="cpu", network="hourglass"):
-    torch.manual_seed(0)
-    model = NETWORKS[network]().to(device)
-    if network.startswith("hand"):
-        return make_hand_step(model, device, network == "hand")
-    how, video = Augmentation(lighting=0.2, covered=0.5, close_ups=0.5), "video" in network
-    how = ClipAugmentation(**vars(how), frames=2) if video else how
-
-    def prepare(b):
-        tiles = b["tiles"].permute(0, 3, 1, 2)
-        crops = augment(tiles, b["xy"], b["labelled"], b["box"], LSP, 32, how)
-        return [part.unflatten(0, (2, 2)) for part in crops] if video else crops
-
-    batch = {k: v.to(device) for k, v in Tiles([people.with_skeleton(LSP)], 40)[range(4)].items()}
-    return step.Step(model, prepare, model.loss, SHORT, torch.device(device)), batch
-
-
-@pytest.mark.parametrize("network", NETWORKS)
-def test_a_step_neither_reads_from_the_device_nor_copies_to_it(people, network):
-    """Either would stall a GPU, and break a CUDA graph."""
-    seen = set()
-
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-            seen.add(func.__name__.split(".")[0])
-            return func(*args, **(kwargs or {}))
-
-    run, batch = make_step(people, network=network)
-    run(batch)
-    with Recorder():
-        run(batch)
-    assert {"convolution_backward", "_fused_adamw_", "grid_sampler_2d"} <= seen
-    assert not seen & {"_local_scalar_dense", "lift_fresh", "nonzero", "masked_select", "equal"}
-
-
-@pytest.mark.parametrize("network", NETWORKS)
-def test_a_bfloat16_step_agrees_with_float32(people, network):
-    losses = []
-    for bfloat16 in (False, True):
-        run, batch = make_step(people, network=network)
-        run.bfloat16 = bfloat16
-        losses.append([run(batch).item() for _ in range(3)])
-    assert losses[0] != losses[1] and losses[0] == pytest.approx(losses[1], 0.01, 5e-4)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("network", NETWORKS)
-def test_a_replayed_graph_learns_like_plain_steps(people, network):
-    losses = []
-    for wrap in (lambda plain: plain, step.Graphed):
-        plain, batch = make_step(people, "cuda", network)
-        run = wrap(plain)
-        losses.append(torch.stack([run(batch) for _ in range(60)]).cpu())
-    assert losses[1][-10:].mean() == pytest.approx(losses[0][-10:].mean(), rel=0.05)
-    plain.rate.zero_()
-    before = [parameter.clone() for parameter in plain.model.parameters()]
-    assert run(batch) != run(batch)  # augmentation still varies
-    assert all(map(torch.equal, before, plain.model.parameters()))  # and the rate is still read

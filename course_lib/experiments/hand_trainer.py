@@ -10,7 +10,13 @@ from course_lib import datasets, weights
 from course_lib.datasets.catalog import describe
 from course_lib.errors import CourseError, choose
 from course_lib.experiments.recipes import DETECTOR_RECIPES, HAND_RECIPES
-from course_lib.experiments.trainer import VALIDATION_LIMIT, new_card, parse_mixture, run_folder
+from course_lib.experiments.trainer import (
+    VALIDATION_LIMIT,
+    new_card,
+    parse_mixture,
+    run_folder,
+    save_run,
+)
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.hand_detector import DetectorConfig, detector_config
 from course_lib.models.hand_gcn import hand_gcn_config
@@ -90,7 +96,8 @@ def train_hands(
     with_3d = any("xyz" in part.labels for part, _ in data)
     if kind != "hand-detector" and not (with_3d or start):
         raise CourseError(f"{dataset} has no 3D labels to learn depth from. Add +studio-hands.")
-    scored = [n for n, _ in mixture if "val" in describe(n).splits and n != "no-people"]
+    scored = (n for n, _ in mixture if "val" in describe(n).splits and n != "no-people")
+    with_val = next(scored, None)
     few = min(limit or VALIDATION_LIMIT, VALIDATION_LIMIT)
     options: dict[str, Any] = (
         {"cluster": not (start or resuming)} if kind == "hand-detector" else {}
@@ -98,7 +105,7 @@ def train_hands(
     trainer: Any = fit_detector if kind == "hand-detector" else fit_hands
     history = trainer(
         *(model, data, schedule, recipe.augmentation),
-        validation=datasets.load(scored[0], "val", few) if scored else None,
+        validation=datasets.load(with_val, "val", few) if with_val else None,
         folder=folder,
         settings={"init": saved and fingerprint(saved.tensors)},
         card=card,
@@ -107,6 +114,5 @@ def train_hands(
         progress=progress,
         **options,
     )
-    scores = {f"{scored[0]} val {history.metric}": score for score in history.scores.values()}
-    weights.save_model(model, folder / weights.WEIGHTS_FILE, replace(card, scores=scores))
+    save_run(model, folder, card, history, f"{with_val} val {history.metric}")
     return folder, history

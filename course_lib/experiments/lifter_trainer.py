@@ -10,7 +10,7 @@ from course_lib import weights
 from course_lib.datasets.motions import describe_motion, load_views
 from course_lib.errors import CourseError, choose
 from course_lib.experiments.recipes import BODY_RECIPES, LIFTER_RECIPES
-from course_lib.experiments.trainer import command_line, run_folder
+from course_lib.experiments.trainer import command_line, run_folder, save_run
 from course_lib.models.body_lifter import body_lifter_config
 from course_lib.models.lifter import lifter_config
 from course_lib.training import History
@@ -77,6 +77,5 @@ def train_lifter(
         compile=compile,
         progress=progress,
     )
-    scores = {f"{dataset} val MPJPE": score for score in history.scores.values()}
-    weights.save_model(model, folder / weights.WEIGHTS_FILE, replace(card, scores=scores))
+    save_run(model, folder, card, history, f"{dataset} val MPJPE")
     return folder, history

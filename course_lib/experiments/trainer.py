@@ -20,6 +20,7 @@ from course_lib.models.pyramids import RESNET, ResNetPyramid
 from course_lib.skeletons import HAND
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
+from course_lib.training.team import leads
 
 IMAGENET_TERMS = (
     "The first layers start from timm's {}, whose weights are under Apache-2.0 and were "
@@ -89,6 +90,13 @@ def run_folder(kind: str, size: str, out: str | Path | None) -> Path:
     if (folder / weights.WEIGHTS_FILE).exists() and not (folder / weights.CHECKPOINT_FILE).exists():
         raise CourseError(f"{folder} already holds a trained model. Choose another folder.")
     return folder
+
+
+def save_run(model: Any, folder: Path, card: weights.Card, history: History, score: str) -> None:
+    """Write a finished run's model. Its card gets the last validation, under the name `score`."""
+    if leads():
+        scores = {score: [*history.scores.values()][-1]} if history.scores else {}
+        weights.save_model(model, folder / weights.WEIGHTS_FILE, replace(card, scores=scores))
 
 
 def train_model(
@@ -183,11 +191,8 @@ def train_model(
             origin = fingerprint(model.state_dict())
             torch.manual_seed(schedule.seed)  # the same start, whether or not we have resumed
             add_stage(model, data[0][0], how.margin, *earlier[:1])
-            if compile:  # a refiner's loss calls its network, and not the cascade's forward
-                model.refiners[-1].network.compile(dynamic=False)
             history += run(
                 model, refining(schedule, model.config), folder / f"stage{stage}", origin
             )
-    scores = {f"{with_val} val PCK@0.2, plain crops": s for s in history.scores.values()}
-    weights.save_model(model, folder / weights.WEIGHTS_FILE, replace(card, scores=scores))
+    save_run(model, folder, card, history, f"{with_val} val PCK@0.2, plain crops")
     return folder, history

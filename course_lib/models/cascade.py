@@ -143,7 +143,7 @@ class Cascade(nn.Module):
     def trace(self, images: Tensor, flip: bool = True) -> tuple[Tensor, Tensor]:
         """The pose after each stage [S, B, K, 2], and the first stage's scores [B, K]."""
         small = self.config.first.input_size
-        whole = geometry.whole_box(images).expand(len(images), 1, 4)
+        whole = geometry.whole_box(images).expand(images.shape[0], 1, 4)
         xy, scores = self.first.locate(crop_boxes(images, whole, small)[:, 0], flip)
         poses = [geometry.rescale(xy, images.shape[-1] / small)]
         for refiner in self.refiners:

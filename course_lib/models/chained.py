@@ -245,7 +245,7 @@ class ChainedPose(nn.Module):
         """Logits [B, K, h, w], averaged with those of the mirrored picture if `flip`."""
         if not flip:
             return self(images)
-        plain, mirrored = self(torch.cat([images, images.flip(-1)])).chunk(2)
+        plain, mirrored = self(torch.cat([images, images.flip(-1)])).unflatten(0, (2, -1))
         return (plain + mirror_heatmaps(mirrored, self.config.skeleton)) / 2
 
     def locate(self, images: Tensor, flip: bool = True) -> tuple[Tensor, Tensor]:

@@ -98,7 +98,8 @@ class TimeChain(nn.Module):
 
     def blank(self, features: Tensor) -> Memory:
         """The memory before the first frame, whose features are [B, C, H, W]: all zeros."""
-        pose = features.new_zeros(len(features), self.config.pose_embedding, *features.shape[2:])
+        B, _, H, W = features.shape
+        pose = features.new_zeros(B, self.config.pose_embedding, H, W)
         return Memory(torch.zeros_like(features), (pose,) * self.config.horizon)
 
     def decode(self, hidden: Tensor, given: Tensor, use: Tensor) -> Tensor:
@@ -159,11 +160,11 @@ def track(
     With `flip`, the mirrored clips are followed too, each with a memory of its own.
     """
     clips = torch.cat([clips, clips.flip(-1)]) if flip else clips
-    if memory and len(memory.hidden) != len(clips):
+    if memory and memory.hidden.shape[0] != clips.shape[0]:
         raise CourseError("This memory is of another number of clips, or another `flip`.")
     logits, after = model(clips, memory)
     if flip:
-        plain, mirrored = logits.chunk(2)
+        plain, mirrored = logits.unflatten(0, (2, -1))
         logits = (plain + mirror_heatmaps(mirrored, model.config.skeleton)) / 2
     return *read_maps(logits, clips.shape[-1], model.config.radius), after
 

@@ -143,7 +143,7 @@ class HandDetector(nn.Module):
         outputs: list[Tensor] = []
         for level in (2, 1, 0):
             x = self.necks[level](levels[level])
-            outputs.insert(0, self.heads[level](x).permute(0, 2, 3, 1).reshape(len(x), -1, 5))
+            outputs.insert(0, self.heads[level](x).permute(0, 2, 3, 1).reshape(x.shape[0], -1, 5))
             if level:
                 above = F.interpolate(self.carry[level - 1](x), scale_factor=2)
                 levels[level - 1] = torch.cat([levels[level - 1], above], 1)

@@ -130,7 +130,7 @@ def as_heat(logits: Tensor, squared: bool) -> Tensor:
 def with_coordinates(features: Tensor) -> Tensor:
     """Features [B, C, h, w] with two more channels, x and y, that run from -1 to 1."""
     grid = pixel_grid(size_of(features), features.device)
-    grid = (2 * grid / grid[-1, -1] - 1).to(features.dtype).repeat(len(features), 1, 1, 1)
+    grid = (2 * grid / grid[-1, -1] - 1).to(features.dtype).repeat(features.shape[0], 1, 1, 1)
     return torch.cat([features, grid.permute(0, 3, 1, 2)], 1)
 
 
@@ -256,7 +256,7 @@ def estimate(model: Any, crops: Tensor, flip: bool = True) -> tuple[Tensor, Tens
     """
     xy, score, poses = model(torch.cat([crops, crops.flip(-1)]) if flip else crops)
     if flip:
-        B = len(crops)
+        B = crops.shape[0]
         xy[B:, :, 0], poses[:, B:, :, 0] = crops.shape[-1] - 1 - xy[B:, :, 0], -poses[:, B:, :, 0]
         xy, score = (xy[:B] + xy[B:]) / 2, (score[:B] + score[B:]) / 2
         poses = (poses[:, :B] + poses[:, B:]) / 2

@@ -181,7 +181,7 @@ def as_input(model: Any, values: Any, *each: int) -> Tensor:
             f"This lifter needs the shape [B, {', '.join(map(str, (len(joints), *each)))}], not "
             f"{list(values.shape)}. Its joints are: {', '.join(joints)}."
         )
-    if not values.isfinite().all():
+    if not torch.compiler.is_exporting() and not values.isfinite().all():
         pose, joint = (~values.isfinite()).nonzero()[0, :2].tolist()
         raise CourseError(
             f"The {joints[joint]} of pose {pose} is NaN or infinite. For body3d, give a missing "

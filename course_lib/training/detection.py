@@ -104,6 +104,7 @@ def fit_detector(
         replace(schedule, batch_size=LAYERS * schedule.batch_size),
         device=device,
         settings=settings,
+        together=LAYERS,
         **options,
     )
     return replace(history, metric=METRIC)

@@ -113,9 +113,6 @@ def fit_hands(
         options["validate"] = validate
 
     settings = data_settings(mixture, augmentation) | (settings or {})
-    if options.pop("compile", False):  # the loss calls the parts, and not the whole
-        for part in model.children():
-            part.compile(dynamic=False)
     tiles = HandTiles([part for part, _ in mixture], round(CONTEXT * size))
     history = train(
         *(model, batches_of(tiles, [times for _, times in mixture], device)),

@@ -22,7 +22,8 @@ from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.training.batches import Batch, Batches, shuffled_rows
 from course_lib.training.optimizers import Schedule
-from course_lib.training.step import Graphed, Step
+from course_lib.training.step import Step, compiled, replayed
+from course_lib.training.team import join_team
 
 ROUND = 25  # steps
 SAVE_SECONDS = 30.0
@@ -79,6 +80,10 @@ def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) 
         )
 
 
+def _read_checkpoint(path: Path | None) -> weights.Saved | None:
+    return weights.read(path) if path and path.exists() else None
+
+
 def train(
     model: nn.Module,
     batches: Batches,
@@ -93,6 +98,7 @@ def train(
     device: str | torch.device = "auto",
     compile: bool = False,
     progress: bool | str = True,
+    together: int = 1,
 ) -> History:
     """Train `model` in place to lower `loss(*prepare(batch))`, and leave it in evaluation mode.
 
@@ -100,19 +106,22 @@ def train(
     whatever else must be unchanged for that to make sense. `prepare` and `loss` must not read
     values back from the device, because on CUDA they are recorded once and replayed. `progress` may
     be a title for the bar. Any part of the model with a method `advance` is told, before each step,
-    what share of the run is over.
+    what share of the run is over. Under `torchrun` the processes share out each batch, in which
+    each run of `together` rows makes one example.
     """
     device = pick_device(device)
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if compile:
-        model.compile(dynamic=False)
+    team = join_team(device)
+    mine = team.part(schedule.batch_size, together)
+    loss = compiled(model, loss) if compile else loss
+    loss = team.pooled(model, loss, (mine.stop - mine.start) / schedule.batch_size)
     step = Step(model, prepare, loss, schedule, device)
     card, history = card or weights.Card(), History()
     about = {"model": weights.architecture_of(model), "samples": len(batches)}
     settings = json.loads(json.dumps(asdict(schedule) | about | (settings or {})))
     checkpoint = Path(folder) / weights.CHECKPOINT_FILE if folder else None
-    if checkpoint and checkpoint.exists():
-        saved = weights.read(checkpoint)
+    saved = team.ask_leader(lambda: _read_checkpoint(checkpoint))
+    if checkpoint and saved:
         _check_same_run(checkpoint, saved, settings)
         history = _resume(step, saved)
     good, saved_at = _snapshot(step, history, card, settings), time.monotonic()
@@ -122,16 +131,18 @@ def train(
         model.eval()
         return history
     rows = shuffled_rows(len(batches), schedule.batch_size, schedule.steps, schedule.seed)
-    feed = batches.fetch(rows[first:], device)
-    run = Graphed(step) if device.type == "cuda" else step
+    feed = batches.fetch(rows[first:, mine], device)
+    run = replayed(step) if team.size == 1 else step
     timed: list[Any] = [part for part in model.modules() if hasattr(part, "advance")]
+    seed = schedule.seed * 2_654_435_761 + team.rank * 1_000_003
     validate_every = ROUND * -(-schedule.steps // (ROUND * VALIDATIONS))
     title = progress if isinstance(progress, str) else "Training"
-    bar = tqdm(desc=title, total=schedule.steps, initial=first, disable=not progress)
+    quiet = not progress or team.rank > 0
+    bar = tqdm(desc=title, total=schedule.steps, initial=first, disable=quiet)
     with bar, torch.backends.cudnn.flags(enabled=True, benchmark=True):
         for start in range(first, schedule.steps, ROUND):
             began, losses = time.monotonic(), []
-            torch.manual_seed((schedule.seed * 2_654_435_761 + start) % 2**63)
+            torch.manual_seed((seed + start) % 2**63)
             model.train()
             for index, batch in enumerate(islice(feed, ROUND), start):
                 step.rate.fill_(schedule.rate_at(index))
@@ -140,18 +151,19 @@ def train(
                 losses.append(run(batch))
                 bar.update()
             model.eval()
-            recent = torch.stack(losses).cpu()
+            recent = team.end_round(model, torch.stack(losses)).cpu()
             done = start + len(recent)
             history.losses += recent.tolist()
             history.seconds += time.monotonic() - began
             last, healthy = done == schedule.steps, bool(recent.isfinite().all())
             if healthy and validate and (last or done % validate_every == 0):
-                history.scores[done] = validate()
-            if healthy and (last or time.monotonic() - saved_at >= SAVE_SECONDS):
+                history.scores[done] = team.ask_leader(validate)
+            due = team.ask_leader(lambda: time.monotonic() - saved_at >= SAVE_SECONDS)  # noqa: B023
+            if healthy and (last or due):
                 latest, saved_at = _snapshot(step, history, card, settings), time.monotonic()
                 healthy = all(tensor.isfinite().all() for tensor in latest.tensors.values())
                 good = latest if healthy else good
-                if checkpoint:
+                if checkpoint and team.rank == 0:
                     weights.write(checkpoint, good)
             if not healthy:
                 kept = len(_resume(step, good).losses)

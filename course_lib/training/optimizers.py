@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from course_lib.devices import gains_from_bfloat16
+from course_lib.devices import training_precision
 from course_lib.errors import CourseError
 
 
@@ -49,7 +49,8 @@ class Schedule:
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Bring all singular values of wide matrices [N, rows, columns] near 1, by Newton-Schulz."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    x = x.bfloat16() if gains_from_bfloat16(x.device) else x  # "near" needs little precision
+    if training_precision(x.device) == torch.bfloat16:
+        x = x.bfloat16()  # "near" needs little precision
     for _ in range(4):
         gram = x @ x.mT
         x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

@@ -7,9 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from course_lib.devices import gains_from_bfloat16
+from course_lib.devices import training_precision
+from course_lib.models.hourglass import Residual
 from course_lib.training.batches import Batch
 from course_lib.training.optimizers import Schedule, make_optimizers
+
+FIRST_SCALE = 2.0**10  # of the loss in float16, whose smallest gradients would otherwise round to 0
+MANY_BLOCKS = 50
 
 
 class Step:
@@ -29,17 +33,36 @@ class Step:
         self.model, self.prepare, self.loss, self.device = model, prepare, loss, device
         self.rate = torch.tensor(schedule.rate, device=device)
         self.optimizers = make_optimizers(model, schedule, self.rate)
-        self.bfloat16 = gains_from_bfloat16(device)
+        self.precision = training_precision(device)
+        half = self.precision == torch.float16
+        self.scaler = torch.GradScaler(device.type, FIRST_SCALE, growth_interval=500, enabled=half)
 
     def __call__(self, batch: Batch) -> Tensor:
         self.model.zero_grad()
         arguments = self.prepare(batch)
-        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16, cache_enabled=False):
+        short = None if self.precision == torch.float32 else self.precision
+        with torch.autocast(self.device.type, short, enabled=bool(short), cache_enabled=False):
             loss = self.loss(*arguments)
-        loss.backward()
+        self.scaler.scale(loss).backward()
+        if self.scaler.is_enabled():
+            self._unscale()
         for optimizer in self.optimizers:
             optimizer.step()
         return loss.detach()
+
+    def _unscale(self) -> None:
+        """Undo the scaling. If a gradient overflowed, lower the scale and move no weight.
+
+        `GradScaler.step` would ask the device whether to skip, and a CUDA graph cannot ask. So we
+        take the step anyway, with gradients and a rate of zero. The loop sets the next one's rate.
+        """
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
+        self.scaler.update()
+        gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
+        overflowed = ~nn.utils.get_total_norm(gradients).isfinite()
+        for tensor in (*gradients, self.rate):
+            tensor.masked_fill_(overflowed, 0)
 
     def state(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of everything that steps change."""
@@ -110,3 +133,21 @@ class Graphed:
             self.batch[key].copy_(value)
         self.graph.replay()
         return self.loss.clone()
+
+
+def replayed(step: Step) -> Callable[[Batch], Tensor]:
+    """The step as a graph, on the one kind of device that has them."""
+    return Graphed(step) if step.device.type == "cuda" else step
+
+
+def compiled(model: nn.Module, loss: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`loss` under `torch.compile`.
+
+    A deep hourglass repeats a few blocks many times, so there only the blocks are compiled.
+    """
+    blocks = [part for part in model.modules() if isinstance(part, Residual)]
+    if len(blocks) < MANY_BLOCKS:
+        return torch.compile(loss, dynamic=False)
+    for block in blocks:
+        block.compile(dynamic=False)
+    return torch._dynamo.config.patch(recompile_limit=32)(loss)  # once for each shape of block
