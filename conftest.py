@@ -17,15 +17,10 @@ def pytest_collectstart(collector: pytest.Collector) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Slow groups run only when asked for, which keeps `pytest tests` short."""
-    wanted = {
-        "lessons": config.getoption("--lessons"),
-        "real_data": "real_data" in config.option.markexpr,
-        "browser": "browser" in config.option.markexpr,
-    }
+    needs = {"real_data": "real data", "browser": "Chromium", "colab": "a package index"}
     for item in items:
-        if item.get_closest_marker("lessons") and not wanted["lessons"]:
+        if item.get_closest_marker("lessons") and not config.getoption("--lessons"):
             item.add_marker(pytest.mark.skip(reason="runs whole lessons; add --lessons"))
-        if item.get_closest_marker("real_data") and not wanted["real_data"]:
-            item.add_marker(pytest.mark.skip(reason="needs real data; select with -m real_data"))
-        if item.get_closest_marker("browser") and not wanted["browser"]:
-            item.add_marker(pytest.mark.skip(reason="needs Chromium; select with -m browser"))
+        for group, need in needs.items():
+            if item.get_closest_marker(group) and group not in config.option.markexpr:
+                item.add_marker(pytest.mark.skip(reason=f"needs {need}; select with -m {group}"))

@@ -7,12 +7,14 @@ dependencies:
   - python>=3.11.4
   - av>=19.0
   - cdflib>=1.3
+  - furo>=2024.8
   - h5py>=3.11
   - ipython>=7.34
   - ipywidgets>=7.7
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - mypy>=1.11
+  - myst-nb>=1.2
   - nbclient>=0.10
   - nbformat>=5.10
   - nbval>=0.11
@@ -29,15 +31,19 @@ dependencies:
   - pycocotools>=2.0.8
   - pytest>=8.2
   - pytorch>=2.9
+  - pyyaml>=6.0
   - ruff>=0.12
   - safetensors>=0.4.3
   - scikit-image>=0.24
   - scipy>=1.14
+  - sphinx>=8.1
   - timm>=1.0.15
   - torchvision>=0.24
   - tqdm>=4.66
   - typer>=0.16
   - pip
   - pip:
+      - latex2mathml>=3.77
+      - otter-grader>=7.0
       - playwright>=1.45
       - --editable .

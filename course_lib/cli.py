@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-data_app = typer.Typer(help="List and download real datasets.", no_args_is_help=True)
+data_app = typer.Typer(help="List, download and inspect datasets.", no_args_is_help=True)
 app.add_typer(data_app, name="data")
 
 MODEL_HELP = "A shipped model's name, a weights file, or a training run's folder."
@@ -30,11 +30,16 @@ Detections = Annotated[
     Path | None, Option(help="A file of 2D detections on h36m, for a lifter. [default: true 2D]")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Only = Annotated[str, Option(help="Exercises' names, with commas between. [default: all]")]
+
+
+def _words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
 
 def _parse_box(text: str) -> tuple[float, float, float, float]:
     try:
-        x, y, width, height = map(float, text.strip(" ()[]").replace(",", " ").split())
+        x, y, width, height = map(float, _words(text.strip(" ()[]")))
     except ValueError:
         raise CourseError(f"--box needs four numbers, X,Y,W,H, not {text!r}.") from None
     return x, y, width, height
@@ -76,10 +81,11 @@ def train(
         ),
     ],
     size: Annotated[
-        str, Option(help="quick, course or paper; for chained, inception too.")
+        str, Option(help="quick, course or paper; also hourglass's fast and chained's inception.")
     ] = "quick",
     dataset: Annotated[
-        str | None, Option(help="A name, or a mixture such as lsp:3+studio. [default: the studio]")
+        str | None,
+        Option(help="A name, a label file, or a mixture: lsp:3+studio. [default: the studio]"),
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
@@ -158,7 +164,9 @@ def train(
 @app.command()
 def evaluate(
     model: Annotated[str, Argument(help=MODEL_HELP)],
-    dataset: Annotated[str | None, Option(help="[default: the studio]")] = None,
+    dataset: Annotated[
+        str | None, Option(help="A name, or a label file. [default: the studio]")
+    ] = None,
     split: Annotated[str | None, Option(help="[default: test, or val if it has none]")] = None,
     limit: Limit = None,
     flip: Annotated[bool, Option(help="Average with the mirrored picture.")] = True,
@@ -193,11 +201,12 @@ def export(
     out: Annotated[Path, Option(help="The file to write, ending in .onnx.")],
     flip: Annotated[bool, Option(help="Build in the flip test, which doubles the work.")] = True,
     force: Annotated[bool, Option(help="Replace a file that is there.")] = False,
+    half: Annotated[bool, Option(help="Store weights in float16, at half the size.")] = False,
 ) -> None:
     """Write a model as ONNX, and check that ONNX Runtime agrees with PyTorch."""
     from course_lib.inference.export import export
 
-    difference = export(model, out, flip, force)
+    difference = export(model, out, flip, force, half)
     print(f"Wrote {out}. Its answers differ from PyTorch's by {difference:.0e} of their size.")
 
 
@@ -258,6 +267,17 @@ def list_data() -> None:
         print(f"{name:20}{state:9}{'train, test':18}{motion.title}")
 
 
+@data_app.command("show")
+def show_data(
+    name: Annotated[str, Argument(help="A dataset of pictures, or a label file of your own.")],
+    draw: Annotated[Path | None, Option(help="Write a new picture of some labels here.")] = None,
+) -> None:
+    """Say how a dataset's labels were read, and draw a few."""
+    from course_lib.viz.labels import survey
+
+    print(survey(name, draw))
+
+
 @data_app.command("get")
 def get_data(
     name: str,
@@ -284,19 +304,55 @@ def get_data(
 @app.command()
 def bench(
     model: Annotated[str | None, Option(help="Time only this shipped model.")] = None,
+    mediapipe: Annotated[
+        Path | None,
+        Option(metavar="PYTHON", help="Time --model beside this Python's MediaPipe instead."),
+    ] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Time rendering, loading, metrics, training and prediction on this machine."""
     from course_lib.experiments.benchmarks import run_benchmarks
+    from course_lib.experiments.rival import beside_mediapipe
 
-    results = {}
-    for name, value in run_benchmarks(device, model):
+    results, rows = {}, run_benchmarks(device, model)
+    if mediapipe:
+        rows = beside_mediapipe(model or "hourglass", mediapipe, device)
+    for name, value in rows:
         results[name] = value
         if not as_json:
-            print(f"{name:66}{value:12,.1f}", flush=True)
+            print(f"{name:76}{value:12,.1f}", flush=True)
     if as_json:
         print(json.dumps(results, indent=2))
+
+
+@app.command()
+def assign(
+    lessons: Annotated[list[str], Argument(help="Lesson numbers.")],
+    out: Annotated[Path, Option(help="A new folder.")],
+    only: Only = "",
+    autograder: Annotated[bool, Option(help="Also write Otter's zip, for Gradescope.")] = True,
+) -> None:
+    """For instructors: write student notebooks, their solutions and an autograder."""
+    from course_lib.teaching.grading.assignments import assign
+
+    for path, names in assign(lessons, out, _words(only), autograder).items():
+        print(f"{path.name}: {', '.join(names)}")
+    print(f"Give students {out / 'student'} only. The rest of {out} holds the answers.")
+
+
+@app.command()
+def grade(
+    folder: Annotated[Path, Argument(help="Submitted notebooks, as Canvas or Moodle name them.")],
+    out: Annotated[Path, Option(help="A new folder.")] = Path("grades"),
+    only: Only = "",
+    seconds: Annotated[float, Option(help="The most processor time for one answer.")] = 10,
+) -> None:
+    """For instructors: write a gradebook and feedback. This runs students' code, as you."""
+    from course_lib.teaching.grading.gradebook import grade
+
+    print(grade(folder, out, _words(only), seconds))
+    print(f"Wrote {out / 'gradebook.csv'} and {out / 'feedback'}")
 
 
 @app.command()
@@ -310,6 +366,15 @@ def notebooks(
 
     for line in build_lessons(names or (), run=run, force=force):
         print(line, flush=True)
+
+
+@app.command()
+def site(out: Annotated[Path, Option(help="A new folder.")] = Path("site")) -> None:
+    """For authors: build the course's web site."""
+    from course_lib.teaching.site import build_site
+
+    build_site(out)
+    print(f"Open {out / 'index.html'}")
 
 
 def main() -> None:

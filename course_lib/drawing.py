@@ -16,7 +16,7 @@ SIDE_VIEW, HAND_VIEW = 2600, 330  # mm from the top of a side view to its bottom
 
 def colour_of(*joints: str) -> str:
     """The colour of a joint, or of the bone between two."""
-    parts = {joint.partition("_")[0] for joint in joints}
+    parts = {joint.partition("_")[0].lower() for joint in joints}
     if fingers := parts & FINGER_COLOURS.keys():
         return FINGER_COLOURS[min(fingers)]
     sides = parts & {"left", "right"}

@@ -1,12 +1,15 @@
 """Where files live, and how to write one without ever leaving half of it behind."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from course_lib.errors import CourseError
 
 
 def checkout() -> Path | None:
@@ -49,3 +52,18 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Give a temporary folder, whose contents move to `path` only if the block succeeds."""
+    if path.is_file() or has_files(path):
+        raise CourseError(f"{path} is there already. Choose another folder (--out).")
+    partial = path.resolve() / f".partial-{uuid.uuid4().hex[:8]}"
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        for item in partial.iterdir():
+            item.rename(partial.parent / item.name)
+    finally:
+        shutil.rmtree(partial)

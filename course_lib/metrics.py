@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 
 from course_lib.errors import CourseError
+from course_lib.geometry import box_around
 from course_lib.skeletons import LIMBS, Skeleton
 
 TORSO = ("left_shoulder", "right_hip")
+BOX_PCK = "PCK@0.1 of the box"
 OTHER_TORSOS = {"flic": ("right_shoulder", "left_hip"), "buffy": ("thorax", "pelvis")}
 #: Which columns of `pcp`'s tally, by default, are the right and the left limb of each kind
 LIMB_KINDS = {"upper arm": (0, 1), "forearm": (2, 3), "thigh": (4, 5), "shin": (6, 7)}
@@ -73,6 +75,11 @@ def torso_size(truth: Tensor, labelled: Tensor, skeleton: Skeleton) -> Tensor:
     shoulder, hip = skeleton.indices(OTHER_TORSOS.get(skeleton.name, TORSO))
     size = errors(truth[:, shoulder], truth[:, hip])
     return torch.where(labelled[:, shoulder] & labelled[:, hip], size, torch.nan)
+
+
+def box_pck(predicted: Tensor, truth: Tensor, labelled: Tensor) -> Tally:
+    """PCK for any skeleton: within a tenth of the longer side of the box round the true joints."""
+    return pck(predicted, truth, labelled, box_around(truth, labelled)[:, 2:].amax(-1), 0.1)
 
 
 def head_size(head_box: Tensor) -> Tensor:

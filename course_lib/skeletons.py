@@ -13,6 +13,8 @@ from torch import Tensor
 
 from course_lib.errors import CourseError
 
+CUSTOM = "custom"  # the name of any skeleton that comes from a user's own labels
+
 
 def opposite(joint: str) -> str:
     """The same joint on the other side of the body; a joint on the midline is its own opposite."""
@@ -27,6 +29,8 @@ class Skeleton:
     name: str
     joints: tuple[str, ...]
     bones: tuple[tuple[str, str], ...]
+    #: Each joint's mirror image. None goes by "left_" and "right_", and () means "never mirror".
+    opposites: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.joints)) != len(self.joints):
@@ -61,7 +65,13 @@ class Skeleton:
     @property
     def mirror_order(self) -> list[int]:
         """The permutation of rows that swaps left and right."""
-        return self.indices(opposite(joint) for joint in self.joints)
+        if self.opposites is None:
+            return self.indices(opposite(joint) for joint in self.joints)
+        return self.indices(self.opposites or self.joints)
+
+    @property
+    def can_mirror(self) -> bool:
+        return self.opposites != ()
 
 
 def convert(values: Tensor, source: Skeleton, target: Skeleton, dim: int = -2) -> Tensor:

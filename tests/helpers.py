@@ -10,6 +10,7 @@ from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hand_detector import HandDetector, detector_config
 from course_lib.models.hand_gcn import HandGCN, hand_gcn_config
 from course_lib.models.hourglass import StackedHourglass, hourglass_config
+from course_lib.teaching import build
 
 
 def close(actual, expected, tolerance=1e-3):
@@ -73,3 +74,13 @@ def tiny_hand(**changes):
     for correction in model.graph.corrections:
         correction.reset_parameters()
     return model.eval()
+
+
+def tiny_lesson(path):
+    """A lesson at the size that learns nothing, with no outputs."""
+    notebook = build.read(path)
+    cells = [c for c in notebook.cells if "needs-training" not in c.metadata.get("tags", [])]
+    for cell in (cell for cell in cells if cell.cell_type == "code"):
+        cell.source, cell.outputs = cell.source.replace('size="quick")', 'size="tiny")'), []
+    notebook.cells = cells
+    return notebook

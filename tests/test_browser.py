@@ -1,4 +1,4 @@
-"""The lessons' interactive views, in a real JupyterLab in headless Chromium.
+"""The lessons' interactive views, in a real JupyterLab and on the site, in headless Chromium.
 
 Set COURSE_SCREENSHOTS to a folder to keep a picture of each.
 """
@@ -19,7 +19,8 @@ import pytest
 from PIL import Image
 
 from course_lib.images import to_pillow
-from course_lib.teaching import build
+from course_lib.teaching.site import build_site
+from tests.helpers import tiny_lesson
 
 pytestmark = pytest.mark.browser
 ROOT = Path(__file__).parents[1]
@@ -62,23 +63,27 @@ def lab(tmp_path_factory, private_cache):
 
 
 @pytest.fixture
-def run_lesson(lab):
-    """Run all of a lesson at the tiny size, and give the page."""
+def page():
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "These tests need Chromium on the PATH."
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(PATIENCE)
+        yield page
+
+
+@pytest.fixture
+def run_lesson(lab, page):
+    """Run all of a lesson at the tiny size, and give the page."""
     folder, address = lab
 
     def run(number):
         (path,) = (ROOT / "notebooks").glob(f"{number}_*.ipynb")
-        notebook = build.read(path)
+        notebook = tiny_lesson(path)
         notebook.cells = [c for c in notebook.cells if c.cell_type == "code"]
-        notebook.cells = [
-            c for c in notebook.cells if "needs-training" not in c.metadata.get("tags", [])
-        ]
-        for cell in notebook.cells:
-            cell.source, cell.outputs = cell.source.replace('size="quick")', 'size="tiny")'), []
         notebook.cells.append(nbformat.v4.new_code_cell('print("The" + " end")'))
         nbformat.write(notebook, folder / path.name)
         page.goto(address(path.name))
@@ -89,11 +94,7 @@ def run_lesson(lab):
         page.set_default_timeout(30_000)
         return page
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        page = browser.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(PATIENCE)
-        yield run
+    return run
 
 
 def look(element, name=""):
@@ -229,3 +230,25 @@ def test_the_spreading_signal_and_the_levels(run_lesson):
     assert changes(view.locator(".gl-container canvas").first, view.get_by_text("Play").click, "")
     assert eventually(lambda: view.get_by_text("level 3").count() == 2)  # a tick, and the caption
     look(view, "levels")
+
+
+def test_the_site_needs_no_network_and_its_skeletons_spin(page, tmp_path):
+    build_site(tmp_path, live=["00"])
+    assert not [path for path in tmp_path.rglob("*") if "instructor" in path.parts]
+    assert not any("A good answer" in path.read_text("utf-8") for path in tmp_path.rglob("*.html"))
+    outside = []
+    page.route("http*://**", lambda route: (outside.append(route.request.url), route.abort()))
+    page.set_default_timeout(30_000)
+    for name, sign in {
+        "index": "img",
+        "docs/claims": "table",
+        "course_lib/weights/hourglass": "table",
+        "api/models": "dl.py",
+        "notebooks/04_heatmaps_hourglass": "math",
+        "notebooks/00_start_here": ".js-plotly-plot",
+    }.items():
+        page.goto((tmp_path / f"{name}.html").as_uri())
+        look(view := page.locator(f"article {sign}").first)
+        look(page.locator("article h1").first)
+    assert eventually(lambda: has_skeleton(view)) and not outside
+    assert changes(view, lambda: drag(page, view), "site")

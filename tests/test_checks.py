@@ -279,6 +279,46 @@ SLIPS = {
     ],
     "graph_loss": [(".abs().sum(-1)", ".norm(dim=-1)", "Euclidean"), ("w * ", "", "LEVEL_WEIGHTS")],
     "rings": [(" & (sum(found) == 0)", "", "double back"), ("range(hops)", "range(hops - 1)", "")],
+    "overall_speed_up": [
+        ("times.sum() / (times / factors)", "(factors * times / times.sum())", "average"),
+        ("times.sum() /", "1 /", "add up to 1"),
+    ],
+    "mirror_some": [
+        ("swap_sides(across, skeleton, -2)", "across", "kept their names"),
+        ("- 1 - xy", "- xy", "1 too large"),
+        ("chosen[:, None, None],", "torch.tensor(chosen.tolist())[:, None, None],", "wait"),
+    ],
+    "through_float16": [
+        ("(gradients * scale).half()", "(gradients.half() * scale)", "before"),
+        (".float() / scale", ".div(scale).float()", "before"),
+        (" / scale", "", "Divide"),
+    ],
+    "fold_batch_norm": [
+        (".sqrt()", "", "root"),
+        ("gain * (bias - norm.running_mean)", "bias - gain * norm.running_mean", "old bias"),
+    ],
+    "to_pixels": [(" - 0.5", "", "Half a pixel"), ("* size", "* size.flip(-1)", "exchanged")],
+    "merge_paths": [
+        ("direct + ", "", "direct path"),
+        ("onward @ head", "(onward @ head).T", "order"),
+    ],
+    "resampled_pck": [
+        ("correct & counted", "correct", "not counted"),
+        (
+            "hits[draws].sum(-1) / tries[draws].sum(-1)",
+            "(hits / tries)[draws].mean(-1)",
+            "Pool",
+        ),
+    ],
+    "unbeaten": [("as_good & better", "as_good", "itself"), ("~(", "(", "beaten ones")],
+    "most_different": [
+        ("torch.minimum(nearest, distances[row])", "nearest", "counts as labelled"),
+        (".argmax()", ".argmin()", ""),
+    ],
+    "pool_statistics": [
+        ("variances + (means - mean) ** 2", "variances", "between"),
+        ("counts / counts.sum()", "counts * 0 + 1 / len(counts)", "Weigh"),
+    ],
 }
 
 
@@ -334,6 +374,8 @@ def test_a_wrong_answer_is_rejected_and_its_slip_named(name, old, new, advice):
         ("on_the_ray", ".clamp(min=0)", ""),
         ("place_root", "uv * xyz[..., 2:] ", ""),
         ("vote", "total > 0", "total >= 0"),
+        ("most_different", "nearest[row] = -1", "pass"),
+        ("pool_statistics", ".nan_to_num()", ""),
         ("grow_hand", "F.normalize(directions, dim=-1)", "directions"),
         (
             "rings",

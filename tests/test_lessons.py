@@ -9,6 +9,7 @@ import pytest
 
 from course_lib.teaching import build, cells
 from course_lib.teaching.checks import all_exercises
+from tests.helpers import tiny_lesson
 
 ROOT = Path(__file__).parents[1]
 TOUR, *LESSONS = build.lesson_paths(ROOT)
@@ -72,17 +73,13 @@ def test_the_lesson_meets_the_standard(path):
     compared = [c for c in code if "nbval-ignore-output" not in c.metadata.get("tags", [])]
     assert sum(any("text" in output for output in cell.outputs) for cell in compared) >= 5
     for_credit = [all_exercises()[name].reference is None for name in checked_names(notebook)]
-    assert for_credit.count(False) >= 4 and for_credit.count(True) == 1
+    assert for_credit.count(False) >= 4 and for_credit.count(True) >= 1
 
 
 def run_tiny(path, dataset=None):
     """Run a lesson after changing the words that a student would, and give what it printed."""
-    notebook = build.read(path)
-    notebook.cells = [
-        c for c in notebook.cells if "needs-training" not in c.metadata.get("tags", [])
-    ]
+    notebook = tiny_lesson(path)
     (cell,) = (cell for cell in of_type(notebook, "code") if "= set_up" in cell.source)
-    cell.source = cell.source.replace('"quick"', '"tiny"')
     if dataset:
         cell.source = re.sub(r'"studio[\w-]*"', f'"{dataset}"', cell.source)
     build.execute(notebook, path.parent)
@@ -104,7 +101,9 @@ def test_the_unsolved_exercises_edition_runs_to_the_end(path):
 def test_the_lesson_runs_on_real_data(path, real):
     dataset, folder = ("mocap", "cmu") if "lifting" in path.name else ("lsp", "lsp")
     dataset = "lsp-moving" if "time" in path.name else dataset
-    dataset, folder = ("hand-keypoints",) * 2 if "hand" in path.name else (dataset, folder)
+    dataset, folder = (
+        ("hand-keypoints",) * 2 if re.search("hand|own", path.name) else (dataset, folder)
+    )
     real(folder)
     printed = run_tiny(path, dataset)
     assert f"from {dataset} to train on" in printed and "✗" not in printed

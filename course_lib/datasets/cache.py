@@ -4,6 +4,7 @@ The labels of all samples are small, so they are kept in memory. Pixels stay on 
 one array, and are read on demand: a dataset can be larger than memory.
 """
 
+import glob
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_lib.files import cache_home, replacing
 from course_lib.samples import JOINT_FIELDS, Sample
-from course_lib.skeletons import HAND, Skeleton, convert
+from course_lib.skeletons import CUSTOM, HAND, Skeleton, convert
 
 FORMAT = 1
 
@@ -39,7 +40,7 @@ class PoseDataset(Sequence[Sample]):
         return len(self.names)
 
     def __repr__(self) -> str:
-        noun = "hands" if self.skeleton == HAND else "people"
+        noun = {HAND.name: "hands", CUSTOM: "subjects"}.get(self.skeleton.name, "people")
         return f"<{self.name}: {len(self)} {noun}, {len(self.skeleton)} joints each>"
 
     @overload
@@ -129,7 +130,7 @@ def cached_file(
     path = cache_home() / f"{stem}-{digest(state)}{suffix}"
     if not path.exists():
         write(path)
-        for stale in set(cache_home().glob(f"{stem}-*{suffix}")) - {path}:
+        for stale in set(cache_home().glob(f"{glob.escape(stem)}-*{suffix}")) - {path}:
             stale.unlink(missing_ok=True)
     return path
 

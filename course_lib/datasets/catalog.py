@@ -18,12 +18,13 @@ from course_lib.datasets import (
     lsp,
     mpii,
     no_people,
+    own,
     penn_action,
     yolo_pose,
 )
 from course_lib.datasets.annotation import LARGEST_BOX, Annotation, decode, first_few, with_pictures
 from course_lib.datasets.cache import PoseDataset, cached, folder_state
-from course_lib.datasets.pasted import paste_into
+from course_lib.datasets.reframed import cut_at_waist, paste_into
 from course_lib.errors import CourseError, choose
 from course_lib.files import data_home, has_files
 from course_lib.samples import Sample
@@ -124,6 +125,16 @@ CATALOG = {
         "al., ECCV 2014), each under its own Flickr licence, mostly non-commercial.",
         no_people.read_no_people,
     ),
+    "lsp-pasted": DatasetInfo(
+        "Leeds Sports Pose, pasted into photographs of nobody",
+        *(skeletons.LSP, _SPLITS, _LSP_TERMS),
+        made_from="lsp",
+    ),
+    "lsp-waist": DatasetInfo(
+        "Leeds Sports Pose, cut off at the waist",
+        *(skeletons.LSP, _SPLITS, _LSP_TERMS),
+        made_from="lsp",
+    ),
     "studio-clips": DatasetInfo(
         "Studio clips", skeletons.MPII, _SPLITS, _STUDIO_TERMS, gives_box=True, video=True
     ),
@@ -217,7 +228,12 @@ SHOOTS: dict[str, Shoot | HandShoot] = {
 
 
 def describe(name: str) -> DatasetInfo:
-    """The catalogue's entry for a dataset."""
+    """The catalogue's entry for a dataset, or one like it for a label file of your own."""
+    if own.is_label_file(name):
+        labels = own.read_labels(name)
+        used = {labels.splits[subject.path] for subject in labels.subjects}
+        splits = tuple(split for split in _SPLITS if split in used)
+        return DatasetInfo(name, labels.skeleton, splits, "The user's own labels.", gives_box=True)
     return choose("dataset", name, CATALOG)
 
 
@@ -274,12 +290,15 @@ def _make_clips(name: str, split: str, limit: int | None) -> PoseDataset:
     return cached(title, describe(name).skeleton, make, (str(folder), limit), state)
 
 
-def _make_pasted(name: str, split: str, limit: int | None) -> PoseDataset:
-    """Hands and scenes both come from `split`. A source's cache is renamed when it changes."""
-    sources = load(source_of(name), split, limit), load("no-people", split)
-    state = [source.path.name for source in sources], _code("datasets/pasted.py")
+def _reframe(name: str, split: str, limit: int | None) -> PoseDataset:
+    """Subjects and scenes both come from `split`. A source's cache is renamed when it changes."""
+    sources = [load(source_of(name), split, limit)]
+    make: Callable[..., Iterator[Sample]] = cut_at_waist
+    if name.endswith("-pasted"):
+        sources, make = [*sources, load("no-people", split)], paste_into
+    state = [source.path.name for source in sources], _code("datasets/reframed.py")
     identity = str(data_home().resolve()), limit
-    return cached(f"{name} {split}", HAND, lambda: paste_into(*sources), identity, state)
+    return cached(f"{name} {split}", sources[0].skeleton, lambda: make(*sources), identity, state)
 
 
 def load(name: str, split: str = "train", limit: int | None = None) -> PoseDataset:
@@ -289,6 +308,8 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
         raise CourseError(f"{name} has no split {split!r}. It has: {', '.join(info.splits)}.")
     if limit is not None and limit < 1:
         raise CourseError(f"The limit must be at least 1, not {limit}.")
+    if own.is_label_file(name):
+        return own.load_own(name, split, limit)
     read, folder, title = info.read, data_home() / name, f"{name} {split}"
     if not is_present(name):
         source = source_of(name)
@@ -301,7 +322,7 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
     if read is None and info.video:
         return _make_clips(name, split, limit)
     if read is None and info.made_from:
-        return _make_pasted(name, split, limit)
+        return _reframe(name, split, limit)
     if read is None:
         seed, count = STUDIO_SPLITS[split]
         return load_studio(limit or count, seed, SHOOTS[name], title)

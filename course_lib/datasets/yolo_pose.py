@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 from PIL import ExifTags, Image
+from torch import Tensor
 
 from course_lib.datasets.annotation import Annotation
 from course_lib.errors import CourseError
@@ -16,6 +17,11 @@ from course_lib.skeletons import HAND, Skeleton
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 BLOCK, GUARD = 200, 30  # ids. A video of hand-keypoints has 30 frames.
+
+
+def to_pixels(shares: Tensor, size: Tensor) -> Tensor:
+    """Points [..., 2] that run from 0 to 1 across a picture of `size` [2], in its pixels."""
+    return shares * size - 0.5
 
 
 def _subject(line: str, picture: Path, joints: int) -> Annotation:
@@ -29,8 +35,8 @@ def _subject(line: str, picture: Path, joints: int) -> Annotation:
     with Image.open(picture) as opened:
         orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
         size = torch.tensor(opened.size[::-1] if orientation > 4 else opened.size)
-    box = torch.cat([numbers[1:3] * size - 0.5, numbers[3:5] * size])
-    xy = table[:, :2] * size - 0.5
+    box = torch.cat([to_pixels(numbers[1:3], size), numbers[3:5] * size])
+    xy = to_pixels(table[:, :2], size)
     return Annotation(picture, xy, flags > 0, flags > 1, person_box=box, upright=orientation > 1)
 
 

@@ -12,7 +12,7 @@ from course_lib.datasets import PoseDataset
 from course_lib.experiments.costs import cost_of
 from course_lib.experiments.hand_trainer import HAND_MODELS
 from course_lib.experiments.recipes import Recipe
-from course_lib.experiments.timing import plain_training
+from course_lib.experiments.timing import compared, plain_training
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.hand_maps import Truth
 from course_lib.training.batches import Tiles
@@ -57,8 +57,7 @@ def hand_speeds(name: str, data: PoseDataset, device: torch.device) -> Iterator[
             yield f"{name}, {size}: {what}", value
         if on_cpu and size == "paper":
             recipe = replace(recipe, schedule=replace(recipe.schedule, batch_size=PAPER_BATCH))
-        speed = _plain(name, network(config), recipe, data, steps, device)
-        yield f"train {name}, {size}: plain loop (pictures/s)", speed
+        plain = _plain(name, network(config), recipe, data, steps, device)
         freeze_early_layers(model := network(config))
         options: dict[str, Any] = {} if name == "hand" else {"cluster": False}
         for count in (2, steps):
@@ -66,5 +65,5 @@ def hand_speeds(name: str, data: PoseDataset, device: torch.device) -> Iterator[
             history = trainer(
                 model, data, schedule, recipe.augmentation, device=device, progress=False, **options
             )
-        speed = steps * schedule.batch_size / history.seconds
-        yield f"train {name}, {size}: course trainer (pictures/s)", speed
+        ours = steps * schedule.batch_size / history.seconds
+        yield from compared(f"{name}, {size}", "pictures", plain, ours)

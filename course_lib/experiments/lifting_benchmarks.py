@@ -11,7 +11,7 @@ from torch import Tensor
 from course_lib import space, weights
 from course_lib.datasets import load_views
 from course_lib.experiments.lifter_trainer import LIFTERS
-from course_lib.experiments.timing import plain_training, seconds
+from course_lib.experiments.timing import compared, plain_training, seconds
 from course_lib.training.lifting import examples, fit_lifter, lift_all, pairs_of
 
 STEPS = 100
@@ -32,17 +32,14 @@ def lifting_speeds(name: str, device: torch.device) -> Iterator[tuple[str, float
         network: Any = weights.network_for(config)
         ready = examples(config, recipe.variety, views.world, views.rig[views.camera])
         batch_size = recipe.schedule.batch_size
-        speed = plain_training(network(config), partial(_row, ready), batch_size, STEPS, device)
-        yield f"train {name}, {size}: plain loop (poses/s)", speed
+        plain = plain_training(network(config), partial(_row, ready), batch_size, STEPS, device)
         for count in (2, STEPS):
             schedule = replace(recipe.schedule, steps=count)
             history = fit_lifter(
                 network(config), views, schedule, recipe.variety, device=device, progress=False
             )
-        yield (
-            f"train {name}, {size}: course trainer (poses/s)",
-            STEPS * batch_size / history.seconds,
-        )
+        ours = STEPS * batch_size / history.seconds
+        yield from compared(f"{name}, {size}", "poses", plain, ours)
     model = weights.load_model(name).to(device)
     xy, xyz = (values.repeat(10, 1, 1) for values in pairs_of(model.config, views))
     yield f"lift {name}: one pose (ms)", 1e3 * seconds(lambda: lift_all(model, xy[:1]), 50)

@@ -35,11 +35,15 @@ _VARIED = Augmentation(
 RECIPES = {
     "quick": Recipe(Schedule(steps=400, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
     "course": Recipe(Schedule(steps=10_000, batch_size=64, weight_decay=0.05), _VARIED),
+    "fast": Recipe(Schedule(steps=6000, batch_size=64, rate=2e-3, weight_decay=0.05), _VARIED),
     "paper": Recipe(
         Schedule(370_000, 6, "rmsprop", 2.5e-4, weight_decay=0, warmup=0, decay="drop", final=0.2),
         Augmentation(),
     ),
 }
+#: For a trained hourglass of any size, on a few hundred pictures of your own. Their boxes are made
+#: from the labels, so the crops wander enough not to give those away.
+FINE_TUNING = Recipe(Schedule(1000, 16, rate=5e-3), replace(_VARIED, margin=1, shift=0.07))
 #: DeepPose's. The schedule is the first stage's, and `refining` derives the others' from it.
 DEEPPOSE_RECIPES = {
     "quick": Recipe(Schedule(steps=400, batch_size=32, rate=4e-3, weight_decay=0), _GENTLE),

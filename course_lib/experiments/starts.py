@@ -11,7 +11,8 @@ from course_lib.models.chained import ChainConfig, chain_config
 from course_lib.models.chained_video import video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
-from course_lib.skeletons import Skeleton
+from course_lib.models.retarget import retarget
+from course_lib.skeletons import CUSTOM, Skeleton
 from course_lib.training.stages import borrow
 
 
@@ -22,7 +23,7 @@ def share_mobilenet(model: Any, start: Any) -> None:
     if not (own and theirs):
         raise CourseError("Models of different kinds share layers only at the course size.")
     if len(own[0].stages[-1]) > len(theirs[0].stages[-1]):
-        raise CourseError("A chain's MobileNet lacks the last blocks. Use --init hourglass.")
+        raise CourseError("That model's MobileNet lacks the last blocks. Use --init hourglass.")
     borrow(own[0], theirs[0].state_dict())
 
 
@@ -31,11 +32,15 @@ def start_hourglass(
 ) -> StackedHourglass:
     if start and not isinstance(start.config, HourglassConfig):
         raise CourseError("An hourglass can start only from another hourglass (--init).")
+    if start and skeleton.name == CUSTOM and skeleton != start.config.skeleton:
+        start = retarget(start, skeleton)
     config = start.config if start else hourglass_config(size, skeleton=skeleton)
+    if start and size == "fast" and config.stem == "mobilenet":  # keep only its first layers
+        config = hourglass_config(size, skeleton=config.skeleton, channels=config.channels)
     config = replace(config, input_size=input_size or config.input_size)
     model = weights.network_for(config)(config, download)
     if start:
-        model.load_state_dict(start.state_dict())
+        borrow(model, start.state_dict())
     return model
 
 

@@ -1,9 +1,12 @@
 """A stopwatch, and the ordinary training loop that ours is timed against."""
 
+import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+import psutil
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, default_collate
@@ -17,6 +20,26 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return sorted(times)[repeats // 2]
+
+
+def run_measured(command: Sequence[str]) -> tuple[float, int]:
+    """The seconds that a command takes, and the most bytes that it is seen to hold."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):  # it has just ended
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak
+
+
+def compared(title: str, unit: str, plain: float, ours: float) -> Iterator[tuple[str, float]]:
+    """The benchmark's rows for the speeds of the two loops."""
+    yield f"train {title}: plain loop ({unit}/s)", plain
+    yield f"train {title}: course trainer ({unit}/s)", ours
+    yield f"train {title}: ratio", ours / plain
 
 
 def plain_training(

@@ -7,17 +7,24 @@ from typing import Any
 
 import torch
 
-from course_lib import datasets, weights
+from course_lib import datasets, metrics, weights
 from course_lib.datasets.catalog import describe
+from course_lib.datasets.own import is_label_file
 from course_lib.errors import CourseError, choose
 from course_lib.experiments import starts
-from course_lib.experiments.recipes import CHAIN_RECIPES, DEEPPOSE_RECIPES, RECIPES, VIDEO_RECIPES
+from course_lib.experiments.recipes import (
+    CHAIN_RECIPES,
+    DEEPPOSE_RECIPES,
+    FINE_TUNING,
+    RECIPES,
+    VIDEO_RECIPES,
+)
 from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
 from course_lib.models.pyramids import RESNET, ResNetPyramid
-from course_lib.skeletons import HAND
+from course_lib.skeletons import CUSTOM, HAND
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
 from course_lib.training.team import leads
@@ -33,8 +40,9 @@ VALIDATION_LIMIT, VALIDATION_CLIPS = 200, 20
 def parse_mixture(text: str) -> list[tuple[str, int]]:
     """Read "lsp:3+studio" as LSP three times an epoch and the studio once."""
     mixture = []
-    for part in text.split("+"):
-        name, _, times = (word.strip() for word in part.partition(":"))
+    for part in [text] if Path(text).is_file() else text.split("+"):
+        words = (part, "", "") if is_label_file(part.strip()) else part.rpartition(":")
+        name, times = (words[0] or part).strip(), words[2].strip() if words[0] else ""
         describe(name)
         if times and not (times.isdecimal() and int(times) > 0):
             raise CourseError(f"In {part!r}, the number of repeats must be 1 or more.")
@@ -122,13 +130,19 @@ def train_model(
     """Train by a size's recipe, with `changes` to its `Schedule`. Gives the run's folder.
 
     The model takes the first dataset's skeleton, unless it starts from one of its own kind in
-    `init`. DeepPose's `stages` are trained in turn, and their histories joined end to end. A
-    chain's `order` is its joints' names, with commas between. The same call resumes a run.
+    `init` and that dataset is one of the course's. DeepPose's `stages` are trained in turn, and
+    their histories joined end to end. A chain's `order` is its joints' names, with commas between.
+    The same call resumes a run.
     """
     recipes, begin = choose("model to train", kind, TRAINABLE)
     recipe, mixture = choose("size", size, recipes), parse_mixture(dataset)
     if hands := [name for name, _ in mixture if describe(name).skeleton == HAND]:
         raise CourseError(f"{hands[0]} is a dataset of hands. Train hand or hand-detector on it.")
+    skeleton = describe(mixture[0][0]).skeleton
+    if skeleton.name == CUSTOM:
+        if kind != "hourglass" or close_ups:
+            raise CourseError("Labels of your own train only the hourglass, with no --close-ups.")
+        recipe = FINE_TUNING if init else recipe
     changes = {key: value for key, value in changes.items() if value is not None}
     schedule = replace(recipe.schedule, **changes)
     how: Any = replace(recipe.augmentation, close_ups=close_ups or 0.0)
@@ -157,7 +171,6 @@ def train_model(
     if start and start.config.skeleton == HAND:
         raise CourseError(f"{init} is a model of hands, so {kind} cannot start from it.")
     torch.manual_seed(schedule.seed)
-    skeleton = describe(mixture[0][0]).skeleton
     model: Any = begin(size, skeleton, start, input_size, not (start or resuming), **design)
 
     flags: dict[str, Any] = {
@@ -194,5 +207,6 @@ def train_model(
             history += run(
                 model, refining(schedule, model.config), folder / f"stage{stage}", origin
             )
-    save_run(model, folder, card, history, f"{with_val} val PCK@0.2, plain crops")
+    score = metrics.BOX_PCK if model.config.skeleton.name == CUSTOM else "PCK@0.2"
+    save_run(model, folder, card, history, f"{with_val} val {score}, plain crops")
     return folder, history

@@ -3,30 +3,32 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from course_lib import datasets, metrics
+from course_lib import datasets, geometry, metrics
+from course_lib.boxes import iou
 from course_lib.datasets import PoseDataset
 from course_lib.datasets.catalog import describe, shows_photographs
 from course_lib.datasets.clips import clips_in
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
+from course_lib.inference.finder import FRAMING
 from course_lib.inference.hand_evaluation import evaluate_hands
 from course_lib.inference.lifting import evaluate_lifter
-from course_lib.inference.predictor import Predictor, in_batches, ready
+from course_lib.inference.predictor import OWN_FINDERS, Pose, Predictor, in_batches, ready
 from course_lib.inference.report import Report
+from course_lib.inference.runtime import open_model
 from course_lib.models.cascade import Cascade, first_stages
 from course_lib.models.chain_search import Beam
 from course_lib.models.chained_video import for_one_video
 from course_lib.models.lifter import Layers
-from course_lib.skeletons import HAND, LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
-from course_lib.weights import load_model
+from course_lib.skeletons import CUSTOM, HAND, LIMB_JOINTS, LIMBS, LSP, Skeleton, convert
 
 PDJ_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
+SAME_CROP = 0.5  # IoU
 
 
 def _both_pcps(
@@ -55,10 +57,16 @@ def _pcp_on_ten_sticks(
 def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str, float]:
     """Every metric that `data` allows, for poses [N, K, 2], on the joints that both have."""
     own, truth = data.skeleton, data.labels["xy"]
-    torso = metrics.torso_size(truth, data.labels["labelled"], own)
     shared = [joint for joint in own.joints if joint in skeleton.joints]
     labelled = data.labels["labelled"] & torch.tensor([joint in shared for joint in own.joints])
     predicted = convert(predicted, skeleton, own)
+    if own.name == CUSTOM:  # which need have no torso
+        tally = metrics.box_pck(predicted, truth, data.labels["labelled"])
+        each = {f"{metrics.BOX_PCK}: {j}": tally.percent([own.index(j)]) for j in shared}
+        each = {name: value for name, value in each.items() if not math.isnan(value)}
+        overall = tally.percent(own.indices(shared))
+        return {f"{metrics.BOX_PCK} ({len(shared)} joints)": overall} | each
+    torso = metrics.torso_size(truth, data.labels["labelled"], own)
     limb_joints = [joint for joint in shared if joint in LIMB_JOINTS] or shared
     scores = {}
     if "head_box" in data.labels:
@@ -98,6 +106,19 @@ def score(predicted: Tensor, skeleton: Skeleton, data: PoseDataset) -> dict[str,
     return {name: value for name, value in scores.items() if not math.isnan(value)}
 
 
+def _finding(poses: list[Pose], data: PoseDataset) -> dict[str, float]:
+    """How often the finder saw somebody, and how often its crop was that of the labelled person."""
+    found = torch.tensor([pose.found for pose in poses])
+    scores = {"Somebody found": 100 * float(found.float().mean())}
+    tight = geometry.box_around(data.labels["xy"], data.labels["labelled"])
+    if (tight[:, 2:] > 0).any():  # or these are pictures of nobody
+        overlap = iou(
+            torch.stack([pose.box for pose in poses]), geometry.square_box(tight, FRAMING)
+        )
+        scores["The person found"] = 100 * float((found & (overlap >= SAME_CROP)).float().mean())
+    return scores
+
+
 def evaluate(
     model: str | Path | nn.Module = "hourglass",
     dataset: str | None = None,
@@ -120,7 +141,7 @@ def evaluate(
 
     A lifter is scored on 3D poses, from their true 2D or from `detections`.
     """
-    network: Any = model if isinstance(model, nn.Module) else load_model(model)
+    network = open_model(model, pick_device(device))
     if stages is not None:
         if not isinstance(network, Cascade):
             raise CourseError("Only a DeepPose cascade has stages to choose from.")
@@ -136,7 +157,8 @@ def evaluate(
         raise CourseError("Only a lifter takes a file of detections.")
     if network.config.skeleton == HAND:
         return evaluate_hands(ready(network, pick_device(device)), dataset, split, limit, flip)
-    info, predictor = describe(dataset := dataset or "studio"), Predictor(network, device, flip)
+    info = describe(dataset := dataset or "studio")
+    predictor = Predictor(model if model in OWN_FINDERS else network, device, flip)
     if info.skeleton == HAND:
         raise CourseError(f"{dataset} is a dataset of hands, and this is a model of bodies.")
     data = datasets.load(dataset, split or info.splits[-1], limit)
@@ -156,7 +178,8 @@ def evaluate(
         predicted = info.rename_sides(predicted, predictor.skeleton)
     scores = score(predicted, predictor.skeleton, data)
     if not info.gives_box:
-        scores["Somebody found"] = 100 * sum(pose.found for pose in poses) / len(poses)
+        scores |= _finding(poses, data)
     kind = "real" if shows_photographs(dataset) else "synthetic"
+    kind = "of your own" if info.skeleton.name == CUSTOM else kind
     given = "the dataset's boxes" if info.gives_box else "no box"
     return Report(f"{data.name}: {len(data)} {kind} samples, {given}, in percent", scores)

@@ -8,7 +8,6 @@ import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,14 @@ from torch.overrides import TorchFunctionMode
 from course_lib import weights
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_lib.inference.runtime import FORMAT, KEY, SUFFIX
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.models.chained_video import Memory, VideoChainConfig, track
 from course_lib.models.hand_detector import DetectorConfig, all_offers
 from course_lib.models.hand_maps import HandMapsConfig, estimate
 from course_lib.models.lifter import LifterConfig
 
-FORMAT, OPSET = 1, 18
-PACKAGES = ("onnx", "onnxscript", "onnxruntime")
+OPSET = 18
 TOLERANCE = 1e-3  # of a difference between the runtimes, as a share of that output's largest value
 
 
@@ -138,6 +137,18 @@ def _convert(model: nn.Module, interface: Interface) -> Any:
     return program.model_proto
 
 
+def _halve(graph: Any) -> None:
+    """Store an ONNX graph's large weights in float16. A runtime widens them again as it loads."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    for weight in graph.initializer:
+        values, name = numpy_helper.to_array(weight), weight.name
+        if values.dtype == "float32" and values.size > 1000:
+            weight.CopyFrom(numpy_helper.from_array(values.astype("float16"), f"{name}.half"))
+            widen = helper.make_node("Cast", [weight.name], [name], to=TensorProto.FLOAT)
+            graph.node.insert(0, widen)
+
+
 def _difference(content: bytes, interface: Interface) -> float:
     """How far ONNX Runtime is from PyTorch on new inputs, in the units of `TOLERANCE`."""
     from onnxruntime import InferenceSession
@@ -154,28 +165,31 @@ def _difference(content: bytes, interface: Interface) -> float:
 
 
 @torch.no_grad()
-def export(model: str | Path, path: str | Path, flip: bool = True, force: bool = False) -> float:
+def export(
+    model: str | Path, path: str | Path, flip: bool = True, force: bool = False, half: bool = False
+) -> float:
     """Write a shipped or saved model to `path`, unless ONNX Runtime then disagrees with PyTorch.
 
     Gives the difference that it found. A file that is there already is replaced only with `force`.
+    With `half` the file is half the size, and may differ ten times as much.
     """
     path = Path(path).expanduser()
-    if path.suffix.lower() != ".onnx":
+    if path.suffix.lower() != SUFFIX:
         raise CourseError(f"The name of an ONNX file ends in .onnx, and {path} does not.")
     if path.exists() and not force:
         raise CourseError(f"{path} is there already. Choose another name, or use --force.")
-    if missing := [name for name in PACKAGES if not find_spec(name)]:
-        raise CourseError(f"Exporting needs more packages. Run: pip install {' '.join(missing)}")
     saved, network = weights.read(model), weights.load_model(model)
     about = {"format": FORMAT, "architecture": saved.architecture, "card": asdict(saved.card)}
     with replacing(path) as partial, torch.random.fork_rng([]):
         torch.manual_seed(0)
         interface = interface_of(network, flip)
         converted = _convert(network, interface)
-        converted.metadata_props.add(key="pose-course", value=json.dumps(about | {"flip": flip}))
+        converted.metadata_props.add(key=KEY, value=json.dumps(about | {"flip": flip}))
+        if half:
+            _halve(converted.graph)
         content = converted.SerializeToString()
         difference = _difference(content, interface)
-        if not difference <= TOLERANCE:
+        if not difference <= TOLERANCE * (10 if half else 1):
             raise CourseError(
                 f"In ONNX Runtime, {model} differs from PyTorch by {difference:.2%}, so {path} was "
                 "not written."

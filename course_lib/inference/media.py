@@ -18,6 +18,7 @@ from course_lib.drawing import paint_pose, paint_side_view
 from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.images import read_image
+from course_lib.inference import runtime
 from course_lib.inference.hands import HandPredictor, no_hand
 from course_lib.inference.paths import (
     SIGNATURE,
@@ -138,9 +139,11 @@ class _Job:
 
 def predictor_for(model: str | Path | nn.Module, device: str) -> Predictor | HandPredictor:
     """Whichever of the two suits the model."""
-    config = (
-        model.config if isinstance(model, nn.Module) else weights.config_of(weights.read(model))
-    )
+    if isinstance(model, nn.Module):
+        config: Any = model.config
+    else:
+        exported = Path(model).suffix.lower() == runtime.SUFFIX  # which is never of hands
+        config = None if exported else weights.config_of(weights.read(model))
     hands = getattr(config, "skeleton", None) == HAND
     return HandPredictor(model, device=device) if hands else Predictor(model, device)
 

@@ -14,16 +14,17 @@ from course_lib import geometry
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.inference import finder
+from course_lib.inference.runtime import open_model
 from course_lib.inference.tracking import steadied
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.models.chained_video import VideoChainConfig, for_one_video
 from course_lib.models.lifter import LifterConfig
-from course_lib.skeletons import HAND, Skeleton
-from course_lib.weights import load_model
+from course_lib.skeletons import CUSTOM, HAND, Skeleton
 
 BATCH = 8
 BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
 FINDER = "hourglass"
+OWN_FINDERS = (FINDER, "hourglass-fast")  # the models that find their subjects themselves
 T = TypeVar("T")
 
 
@@ -51,7 +52,8 @@ def look(
     model: Any, images: Sequence[Tensor], boxes: Tensor, flip: bool = True
 ) -> tuple[Tensor, Tensor]:
     """Joints [N, K, 2], in the images' pixels, and scores [N, K] from one box [N, 4] in each."""
-    size, device = (model.config.input_size,) * 2, next(model.parameters()).device
+    size = (model.config.input_size,) * 2
+    device = next(model.parameters(), boxes).device  # an ONNX model has no parameters
     results = []
     for batch in in_batches(zip(images, boxes, strict=True)):
         crops = torch.cat([geometry.crop(image, box[None], size) for image, box in batch])
@@ -62,8 +64,7 @@ def look(
 
 def ready(model: str | Path | nn.Module, device: torch.device) -> Any:
     """A model, given by name, by path or as a network, in evaluation mode on `device`."""
-    network: Any = model if isinstance(model, nn.Module) else load_model(model)
-    return network.eval().to(device, memory_format=torch.channels_last)
+    return open_model(model, device).eval().to(device, memory_format=torch.channels_last)
 
 
 class Predictor:
@@ -87,7 +88,8 @@ class Predictor:
                 "This lifter takes 2D joints from one known camera. For pictures, use body3d."
             )
         self.lifter = network if isinstance(network.config, BodyLifterConfig) else None
-        self._is_finder = model == FINDER or self.lifter is not None
+        self._is_finder = model in OWN_FINDERS or self.lifter is not None
+        self._is_finder |= network.config.skeleton.name == CUSTOM  # which may not be of people
         self.model = ready(FINDER, self.device) if self.lifter else network
         self.skeleton: Skeleton = self.model.config.skeleton
 

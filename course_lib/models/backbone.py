@@ -35,13 +35,14 @@ class Depthwise(nn.Conv2d):
 class MobileNet(nn.Module):
     """Images [B, 3, H, W] in 0..1 to features at strides 8, 16 and 32.
 
-    A `short` one stops as soon as it reaches stride 16, with a fifteenth of the parameters.
+    A `short` one stops as soon as it reaches stride 16, with a fifteenth of the parameters. A
+    `light` one stops as soon as it reaches stride 32. The two blocks after that hold half.
     """
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, pretrained: bool, short: bool = False) -> None:
+    def __init__(self, pretrained: bool, short: bool = False, light: bool = False) -> None:
         super().__init__()
         import timm  # takes seconds, which only the models that use it should have to pay
 
@@ -53,7 +54,8 @@ class MobileNet(nn.Module):
             if block.conv_dw.kernel_size != (3, 3) or block.conv_dw.stride != (1, 1):
                 block.conv_dw = Depthwise(block.conv_dw)
         self.early = nn.Sequential(net.conv_stem, net.bn1, *blocks[:2])
-        later = [nn.Sequential(blocks[3])] if short else [nn.Sequential(*blocks[3:5]), blocks[5]]
+        last = blocks[5][:1] if light else blocks[5]
+        later = [nn.Sequential(blocks[3])] if short else [nn.Sequential(*blocks[3:5]), last]
         self.stages = nn.ModuleList([blocks[2], *later])
         self.width = 80 if short else WIDTHS[-1]  # channels at the end
         self.frozen: list[nn.Module] = []

@@ -37,15 +37,10 @@ class InceptionEncoder(nn.Module):
 
 
 class MobileEncoder(MobileNet):
-    """Images [B, 3, H, W] to features [B, channels, H / 16, W / 16], from three of its levels.
-
-    It stops at the first block of stride 32. The two after that hold over half of the weights.
-    """
+    """Images [B, 3, H, W] to features [B, channels, H / 16, W / 16], from three of its levels."""
 
     def __init__(self, channels: int, pretrained: bool) -> None:
-        super().__init__(pretrained)
-        last: Any = self.stages[-1]
-        self.stages[-1] = last[:1]
+        super().__init__(pretrained, light=True)
         self.merge = conv_bn_relu(4 * WIDTHS[0] + WIDTHS[1] + WIDTHS[2], 96)
         self.mix = conv_bn_relu(96, channels, kernel=3)
 

@@ -36,7 +36,7 @@ class HourglassConfig:
     stacks: int = 8
     channels: int = 256
     depth: int = 4  # how many times each hourglass halves its input
-    stem: Literal["paper", "mobilenet"] = "paper"
+    stem: Literal["paper", "mobilenet", "light-mobilenet"] = "paper"
     loss: Literal["squared_error", "cross_entropy"] = "squared_error"
     sigma: float = 1.0  # of the targets, in heatmap cells
     decoding: Decoding = "quarter"
@@ -64,12 +64,13 @@ _MODERN = HourglassConfig(LSP, depth=2, loss="cross_entropy", decoding="parabola
 SIZES = {
     "quick": replace(_MODERN, input_size=64, stacks=1, channels=64),
     "course": replace(_MODERN, input_size=160, stacks=2, channels=96, stem="mobilenet"),
+    "fast": replace(_MODERN, input_size=128, stacks=1, channels=96, stem="light-mobilenet"),
     "paper": HourglassConfig(),
 }
 
 
 def hourglass_config(size: str, **changes: Any) -> HourglassConfig:
-    """The configuration of size "quick", "course" or "paper", with any fields changed."""
+    """The configuration of size "quick", "course", "fast" or "paper", with any fields changed."""
     return replace(choose("size", size, SIZES), **changes)
 
 
@@ -125,10 +126,10 @@ def paper_stem(channels: int) -> nn.Sequential:
 class MobileStem(MobileNet):
     """Images [B, 3, H, W] to features [B, channels, H / 8, W / 8], from an ImageNet classifier."""
 
-    def __init__(self, channels: int, pretrained: bool) -> None:
-        super().__init__(pretrained)
+    def __init__(self, config: HourglassConfig, pretrained: bool) -> None:
+        super().__init__(pretrained, light=config.stem == "light-mobilenet")
         self.taps = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(width, channels, 1), nn.BatchNorm2d(channels))
+            nn.Sequential(nn.Conv2d(width, config.channels, 1), nn.BatchNorm2d(config.channels))
             for width in WIDTHS
         )
 
@@ -146,7 +147,7 @@ class StackedHourglass(nn.Module):
         super().__init__()
         config.check_size(config.input_size)
         self.config, C, R = config, config.channels, config.repeats
-        self.stem = paper_stem(C) if config.stem == "paper" else MobileStem(C, pretrained)
+        self.stem = paper_stem(C) if config.stem == "paper" else MobileStem(config, pretrained)
         self.zoom = config.stem_stride // STRIDE  # a coarser grid predicts zoom² cells at a time
         maps, S = len(config.skeleton) * self.zoom**2, config.stacks
         self.stacks = nn.ModuleList(
@@ -198,7 +199,7 @@ def locate_joints(model: Any, images: Tensor, flip: bool = True) -> tuple[Tensor
     """The pixel [B, K, 2] of each joint, and a score [B, K] from 0 to 1, from the last stack."""
     config = model.config
     outputs = model(images)[-1].float()
-    if flip:  # the flip test: a second opinion from the mirror
+    if flip and config.skeleton.can_mirror:  # the flip test: a second opinion from the mirror
         outputs = (outputs + mirror_heatmaps(model(images.flip(-1))[-1], config.skeleton)) / 2
     cells, height = decode(as_heatmaps(outputs, config), config.decoding)
     return rescale(cells, STRIDE), height.clamp(0, 1)

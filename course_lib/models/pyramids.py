@@ -34,9 +34,8 @@ class MobilePyramid(MobileNet):
     """MobileNetV3 at strides 8, 16 and 32. A `light` one lacks the last two blocks."""
 
     def __init__(self, pretrained: bool, light: bool = False) -> None:
-        super().__init__(pretrained)
-        last: Any = self.stages[-1]
-        self.widths, self.stages[-1] = WIDTHS, last[:1] if light else last
+        super().__init__(pretrained, light=light)
+        self.widths = WIDTHS
 
     def forward(self, images: Tensor) -> list[Tensor]:  # type: ignore[override]
         return self.pyramid(images)

@@ -15,17 +15,20 @@ from course_lib.teaching.lesson import (
     set_up_lifting,
     set_up_video,
 )
+from course_lib.teaching.own_lesson import OwnLesson, set_up_own
 
 __all__ = [
     "DetectionLesson",
     "HandLesson",
     "Lesson",
     "LiftingLesson",
+    "OwnLesson",
     "VideoLesson",
     "check",
     "set_up",
     "set_up_detection",
     "set_up_hands",
     "set_up_lifting",
+    "set_up_own",
     "set_up_video",
 ]

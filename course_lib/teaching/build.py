@@ -88,9 +88,10 @@ def _save(path: Path, content: bytes) -> None:
             partial.write_bytes(content)
 
 
-def _check_publishable(notebook: NotebookNode, path: Path) -> None:
+def check_publishable(notebook: NotebookNode, path: Path) -> None:
+    """Refuse a lesson whose outputs would show real photographs."""
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    named = set(re.findall(r"""\bdataset\s*=\s*["']([\w-]+)""", code))
+    named = set(re.findall(r"""\bdataset\s*=\s*["']([^"']+)""", code))
     is_tour = path.name.startswith("00") and not named  # which has no set-up cell
     rendered = named and all(name in CATALOG and not source_of(name) for name in named)
     if not (rendered or is_tour):
@@ -122,7 +123,7 @@ def build_lessons(
             raise CourseError(f"{twin} holds somebody's work. Move it, or discard it with --force.")
         cells.sync(notebook, f"notebooks/{path.name}", repository, force)
         if run:
-            _check_publishable(notebook, path)
+            check_publishable(notebook, path)
             execute(notebook, path.parent)
             for cell in notebook.cells:
                 if "cover" in cell.metadata.get("tags", []):

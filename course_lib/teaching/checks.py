@@ -45,9 +45,16 @@ class Verdict:
 
 def on_another_device(run: Callable[..., Tensor], *inputs: Tensor) -> Case:
     """Would `run(answer, *inputs)` work on a GPU? PyTorch's "meta" device stands in for one."""
+
+    def stays_there(answer: Any) -> bool:
+        try:
+            return run(answer, *(value.to("meta") for value in inputs)).is_meta
+        except NotImplementedError as error:  # which here is PyTorch's, and not a blank answer
+            raise RuntimeError("it reads values back to the CPU") from error
+
     return Case(
         "input that is not on the CPU",
-        lambda answer: run(answer, *(value.to("meta") for value in inputs)).is_meta,
+        stays_there,
         True,
         hint="Make new tensors on the input's device, with device=xy.device.",
     )
@@ -114,10 +121,11 @@ def _compare(yours: Tensor, target: Tensor) -> None:
         print(f"  {title} {list(values.shape)}: {first}{', ...' if values.numel() > 12 else ''}")
 
 
-def check(answer: T) -> T:
+def check(answer: T, graded: bool = False) -> T:
     """Test an exercise, and give back what the lesson should go on with.
 
-    That is your answer, right or wrong, unless it is unsolved. Then it is the reference.
+    That is your answer, right or wrong, unless it is unsolved and not `graded`. Then it is the
+    reference.
     """
     name = getattr(answer, "__name__", repr(answer))
     if name not in all_exercises():
@@ -126,19 +134,18 @@ def check(answer: T) -> T:
     if answer is exercise.reference:
         print(f"○ This {name} is the reference. Run the cell with your own, then check again.")
         return answer
-    verdict = judge(exercise, answer)
+    verdict, stand_in = judge(exercise, answer), None if graded else exercise.reference
     if verdict.status == "passed":
         print(f"✓ {name} {verdict.message}.")
     elif verdict.status == "unsolved":
-        then = (
-            "The lesson goes on with the reference." if exercise.reference else "It is for credit."
-        )
+        then = "It is graded." if graded else "It is for credit."
+        then = "The lesson goes on with the reference." if stand_in else then
         print(f"○ {name} {verdict.message}. {then}")
-        return exercise.reference or answer
+        return stand_in or answer
     else:
         print(f"✗ {name} fails on {verdict.message}")
         if verdict.yours is not None and verdict.target is not None:
             _compare(verdict.yours, verdict.target)
-        if exercise.reference:
+        if stand_in:
             print("The lesson will use your version. To skip it, `raise NotImplementedError`.")
     return answer

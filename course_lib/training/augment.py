@@ -116,7 +116,7 @@ def augment_with_map(
         centre, side = centre + sways * side * shift, side * zoom[:, None] ** sways
         degrees = degrees + sways[:, 0] * turn
     # A box of negative width is read from right to left, which mirrors the crop for free.
-    mirror = uniform(1) < how.mirrored
+    mirror = uniform(1) < how.mirrored * skeleton.can_mirror
     window = torch.cat([centre, torch.where(mirror, -side, side), side], -1)
     matrix = geometry.crop_matrix(window, (size, size), degrees)
     images = geometry.warp(tiles, matrix, (size, size))

@@ -1,5 +1,6 @@
 """Train an image model on pose datasets."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from course_lib.datasets.clips import clips_in
 from course_lib.devices import pick_device
 from course_lib.errors import CourseError
 from course_lib.models.chained_video import VideoChainConfig, for_one_video
+from course_lib.skeletons import CUSTOM
 from course_lib.training.augment import Augmentation, ClipAugmentation, augment
 from course_lib.training.batches import Batch, Mixture, as_mixture, data_settings, tile_batches
 from course_lib.training.loop import History, train
@@ -61,7 +63,7 @@ def fit(
 ) -> History:
     """Train on one dataset, or on several that are each repeated some number of times an epoch.
 
-    The validation score is PCK@0.2 on plain crops, without the flip test. `options` go to `train`.
+    The validation score is PCK on plain crops, without the flip test. `options` go to `train`.
     A video chain takes a `ClipAugmentation`, and its schedule's batch size counts clips.
     """
     skeleton, size = model.config.skeleton, model.config.input_size
@@ -84,6 +86,8 @@ def fit(
         def validate() -> float:
             locate = locate_in_clips if "frame" in held_out.labels else locate_people
             found, truth = locate(model, held_out, how.margin)
+            if skeleton.name == CUSTOM:
+                return metrics.box_pck(found, truth, labelled).percent()
             torso = metrics.torso_size(truth, labelled, skeleton)
             return metrics.pck(found, truth, labelled, torso).percent()
 
@@ -91,6 +95,7 @@ def fit(
 
     settings = data_settings(mixture, how) | (settings or {})
     batches = tile_batches(mixture, size, device, stream, frames)
-    return train(
+    history = train(
         model, batches, prepare, model.loss, schedule, device=device, settings=settings, **options
     )
+    return replace(history, metric=f"{metrics.BOX_PCK} (%)") if skeleton.name == CUSTOM else history

@@ -1,12 +1,14 @@
 """Figures, diagrams and interactive views. Everything reaches the page through `show`."""
 
 from course_lib.viz.hands import draw_boxes, draw_signal, draw_vectors
+from course_lib.viz.labels import draw_labels
 from course_lib.viz.plots import (
     draw_box,
     draw_grid,
     draw_heatmap,
     draw_image,
     draw_pose,
+    draw_profiles,
     gallery,
     learning_curve,
     panels,
@@ -24,10 +26,12 @@ __all__ = [
     "draw_grid",
     "draw_heatmap",
     "draw_image",
+    "draw_labels",
     "draw_lifted",
     "draw_picture",
     "draw_pose",
     "draw_pose_3d",
+    "draw_profiles",
     "draw_seeds",
     "draw_signal",
     "draw_vectors",

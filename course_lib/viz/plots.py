@@ -1,6 +1,6 @@
 """Matplotlib building blocks. Axes are in the course's pixels: `imshow` shares its convention."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -118,6 +118,21 @@ def gallery(
         if truth is not None:
             draw_pose(ax, truth[i], skeleton, known, ghost=True)
         draw_pose(ax, poses[i], skeleton, known if truth is None else None, seen)
+    return figure
+
+
+def draw_profiles(profiles: Mapping[str, Mapping[str, float]]) -> Figure:
+    """A bar for each loop, divided into the milliseconds of its phases."""
+    figure, (ax,) = panels(size=(9, 1.1 + 0.38 * len(profiles)))
+    totals = torch.zeros(len(profiles))
+    for phase in next(iter(profiles.values())):
+        times = torch.tensor([profile[phase] for profile in profiles.values()])
+        bars = ax.barh(list(profiles), times.tolist(), 0.65, totals.tolist(), label=phase, ec="w")
+        totals += times
+    ax.bar_label(bars, [f"{t:.0f} ms, {totals[0] / t:.1f}×" for t in totals], padding=5)
+    ax.set(xlabel="milliseconds in one step", xlim=(0, 1.18 * float(totals.max())))
+    ax.invert_yaxis()
+    figure.legend(loc="outside upper right", ncols=4, frameon=False)
     return figure
 
 

@@ -25,12 +25,14 @@ from course_lib.viz.diagrams.hourglass import (
     between_stacks,
     flip_test,
     hourglass_module,
+    new_heads,
     residual_module,
     stack_layouts,
     whole_network,
 )
 from course_lib.viz.diagrams.lifter import lifter_layers, photo_to_space, pinhole
-from course_lib.viz.diagrams.overview import course_map
+from course_lib.viz.diagrams.overview import course_map, labelling_loop
+from course_lib.viz.diagrams.speed import launch_timeline, memory_layouts, shared_batch
 
 __all__ = [
     "alexnet_layers",
@@ -45,9 +47,13 @@ __all__ = [
     "hand_pipeline",
     "hourglass_module",
     "joint_chain",
+    "labelling_loop",
+    "launch_timeline",
     "lifter_layers",
     "map_cascade",
+    "memory_layouts",
     "memory_register",
+    "new_heads",
     "one_finger",
     "photo_to_space",
     "pinhole",
@@ -55,6 +61,7 @@ __all__ = [
     "progressive_blocks",
     "residual_module",
     "round_trip",
+    "shared_batch",
     "simulated_crop",
     "stack_layouts",
     "three_ways_through_time",

@@ -173,3 +173,25 @@ def stack_layouts(layouts: Mapping[str, tuple[int, bool]]) -> Figure:
             arrow(ax, (x, y - (0.2 if x in inside else 0)), (x, y - 0.42), colour=ACCENT)
             label(ax, (x, y - 0.52), "loss", 8, ACCENT)
     return figure
+
+
+def new_heads() -> Figure:
+    """The two paths from one stack to the next, before and after a change of skeleton."""
+    figure, ax = canvas(10, 2.5)
+    for left, title, direct, head, onward, colour in (
+        (0.0, "as it was trained", "A", "W\nold joints", "B", BLUE),
+        (5.1, "ready for your joints", "A + BW", "new\nhead", "0", ROSE),
+    ):
+        label(ax, (left + 2.4, 2.3), title, 11)
+        tile(ax, (left + 0.55, 1.6), (0.9, 0.6), "stack 1", GREEN)
+        tile(ax, (left + 2.2, 1.6), (0.9, 0.6), direct, BLUE)
+        tile(ax, (left + 1.65, 0.55), (0.9, 0.6), head, colour)
+        tile(ax, (left + 2.75, 0.55), (0.6, 0.6), onward, colour)
+        tile(ax, (left + 4.3, 1.6), (0.9, 0.6), "stack 2", GREEN)
+        plus(ax, (left + 3.4, 1.6))
+        for start, end in ((1.0, 1.75), (2.65, 3.27), (3.53, 3.85)):
+            arrow(ax, (left + start, 1.6), (left + end, 1.6))
+        arrow(ax, (left + 0.55, 1.3), (left + 0.55, 0.55), (left + 1.2, 0.55))
+        arrow(ax, (left + 2.1, 0.55), (left + 2.45, 0.55))
+        arrow(ax, (left + 3.05, 0.55), (left + 3.4, 0.55), (left + 3.4, 1.47))
+    return figure

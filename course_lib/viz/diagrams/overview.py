@@ -1,4 +1,4 @@
-"""The map of the course."""
+"""The map of the course, and of a project."""
 
 from matplotlib.figure import Figure
 
@@ -26,6 +26,7 @@ ROWS = [
         0,
         {"10": "Finding\nhands", "11": "Hand maps", "12": "Hand graph\nrefinement"},
     ),
+    ("Put it\nto work", "#e9ecef", 1, {"13": "Making it\nfast", "14": "Your own\nkeypoints"}),
 ]
 NEEDS: tuple[str, ...] = (
     "01 02",
@@ -54,4 +55,18 @@ def course_map() -> Figure:
     for first, then in map(str.split, NEEDS):
         (x, y), (u, v) = places[first], places[then]
         arrow(ax, (x + 0.8, y + 0.15 * (v - y)), (u - 0.8, v - 0.15 * (v - y)))
+    return figure
+
+
+def labelling_loop() -> Figure:
+    """The round that a project on new data makes, several times."""
+    figure, ax = canvas(10, 1.9)
+    steps = {"label some\npictures": SAND, "look at\nthe labels": ROSE, "fine-tune": BLUE}
+    steps |= {"score, and look\nat the failures": GREEN, "export": "white"}
+    for i, (text, colour) in enumerate(steps.items()):
+        tile(ax, (1 + 2 * i, 1.3), (1.4, 0.75), text, colour)
+        if i:
+            arrow(ax, (2 * i - 0.3, 1.3), (2 * i + 0.3, 1.3))
+    arrow(ax, (7, 0.92), (7, 0.5), (1, 0.5), (1, 0.92))
+    label(ax, (4, 0.28), "more of whatever it gets wrong")
     return figure

@@ -1,0 +1,37 @@
+"""Any skeleton in COCO's keypoint JSON, as CVAT, COCO Annotator and Roboflow export it."""
+
+import json
+from pathlib import Path
+
+import torch
+
+from course_lib.datasets.annotation import Annotation
+from course_lib.datasets.own.labels import Labels, Pictures, skeleton_of, split_named
+from course_lib.errors import CourseError
+
+
+def read_coco_json(path: Path) -> Labels:
+    """Flags are 0 for unlabelled, 1 for hidden and 2 for visible. Crowds are skipped."""
+    content = json.loads(path.read_bytes())
+    kinds = [kind for kind in content["categories"] if kind.get("keypoints")]
+    if len({tuple(kind["keypoints"]) for kind in kinds}) != 1:
+        raise CourseError("its `categories` must name one list of `keypoints`, and only one")
+    bones = kinds[0].get("skeleton") or []
+    first = 0 if any(0 in bone for bone in bones) else 1  # COCO counts from 1, but not all tools do
+    skeleton = skeleton_of(kinds[0]["keypoints"], [[a - first, b - first] for a, b in bones])
+    names = {item["id"]: item["file_name"] for item in content["images"]}
+    pictures, subjects = Pictures(path), []
+    for number, item in enumerate(content["annotations"], 1):
+        if item.get("iscrowd") or not item.get("keypoints"):
+            continue
+        try:
+            table = torch.tensor(item["keypoints"], dtype=torch.float32).view(len(skeleton), 3)
+            picture = pictures.find(names[item["image_id"]])
+        except (RuntimeError, TypeError, KeyError) as error:
+            raise CourseError(
+                f"annotation {number} needs a known `image_id` and {3 * len(skeleton)} numbers"
+            ) from error
+        flags = table[:, 2] * table.isfinite().all(-1)
+        subjects.append(Annotation(picture, table[:, :2], flags > 0, flags > 1, upright=True))
+    split = split_named(path.stem) or split_named(path.parent.name)
+    return Labels(skeleton, subjects, {one.path: split for one in subjects})

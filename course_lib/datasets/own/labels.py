@@ -1,0 +1,87 @@
+"""What the readers of your own labels have in common: the skeleton, and finding each picture."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from course_lib.datasets.annotation import Annotation
+from course_lib.errors import CourseError
+from course_lib.skeletons import CUSTOM, Skeleton
+
+FEWEST_JOINTS = 3  # fewer give a subject no size
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A file's skeleton and subjects, with whatever it says about each picture's split."""
+
+    skeleton: Skeleton
+    subjects: list[Annotation]
+    splits: dict[Path, str] = field(default_factory=dict)
+
+
+def opposites_by_name(joints: Sequence[str]) -> tuple[str, ...]:
+    """Each joint's mirror image, if names like "LeftEar" or "paw_r" show them all, or else ()."""
+    short = [joint.lower().replace("left", "l").replace("right", "r") for joint in joints]
+    found = []
+    for joint, name in zip(joints, short, strict=True):
+        places = [i for i, letter in enumerate(name) if letter in "lr"]
+        swaps = {name[:i] + ("l" if name[i] == "r" else "r") + name[i + 1 :] for i in places}
+        twins = [other for other, word in zip(joints, short, strict=True) if word in swaps]
+        # Without a twin it lies on the midline, unless it has a side, or a number such as "paw2".
+        if len(twins) > 1 or (not twins and re.search(r"left|right|\d", joint, re.IGNORECASE)):
+            return ()
+        found.append(twins[0] if twins else joint)
+    return () if found == list(joints) else tuple(found)
+
+
+def skeleton_of(
+    joints: Sequence[str], bones: Sequence[Sequence[int]] = (), mirror: Sequence[int] | None = None
+) -> Skeleton:
+    """From names, with bones and the order after mirroring as rows."""
+    joints = tuple(str(joint).strip() for joint in joints)
+    if len(joints) < FEWEST_JOINTS:
+        raise CourseError(f"a skeleton needs {FEWEST_JOINTS} joints or more, not {len(joints)}")
+    if mirror is not None and [mirror[row] for row in mirror] != list(range(len(joints))):
+        raise CourseError("flip_idx must exchange joints in pairs, and list every one")
+    opposites = opposites_by_name(joints) if mirror is None else tuple(joints[i] for i in mirror)
+    return Skeleton(CUSTOM, joints, tuple((joints[a], joints[b]) for a, b in bones), opposites)
+
+
+def split_named(text: str) -> str:
+    """The split that a file's or a folder's name mentions, if it mentions just one."""
+    words = re.findall(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])", text.lower())
+    return words[0] if len(set(words)) == 1 else ""
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Finds the pictures that a label file names, even if they have moved since it was written."""
+
+    labels: Path
+
+    @property
+    def root(self) -> Path:
+        folder = self.labels.parent
+        return folder.parent if folder.name.lower() in ("annotations", "labels") else folder
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for path in sorted(self.root.rglob("[!.]*")):
+            index[path.name].append(path)
+        return index
+
+    def find(self, name: str) -> Path:
+        written = PureWindowsPath(name.strip())  # which takes either kind of slash
+        for folder in (self.labels.parent, self.root, self.root / "images"):
+            if (path := folder / written.as_posix()).is_file():
+                return path
+        alike = self.by_name.get(written.name, [])
+        if len(alike) != 1:
+            count = "several pictures" if alike else "no picture"
+            raise CourseError(f"{self.root} holds {count} called {written.name!r}")
+        return alike[0]

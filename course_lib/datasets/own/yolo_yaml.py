@@ -1,0 +1,36 @@
+"""Any skeleton in YOLO-pose text, with the data.yaml that describes it."""
+
+from pathlib import Path
+
+import yaml
+
+from course_lib.datasets.own.labels import Labels, skeleton_of, split_named
+from course_lib.datasets.yolo_pose import read_yolo_pose
+from course_lib.errors import CourseError
+
+
+def image_roots(path: Path) -> list[Path]:
+    """The folders that hold `images/` and `labels/`: the file's own, or one for each split."""
+    candidates = [path.parent, *sorted(path.parent.iterdir())]
+    return [f for f in candidates if (f / "images").is_dir() and (f / "labels").is_dir()]
+
+
+def read_yolo_yaml(path: Path) -> Labels:
+    """Uses its `kpt_shape`, and its `kpt_names` and `flip_idx` if it has them."""
+    try:
+        about = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise CourseError(str(error)) from error
+    count = about["kpt_shape"][0]
+    names = about.get("kpt_names") or [f"point_{row}" for row in range(count)]
+    names = next(iter(names.values())) if isinstance(names, dict) else names  # by class
+    if len(names) != count:
+        raise CourseError(f"`kpt_shape` says {count} joints, but `kpt_names` has {len(names)}")
+    mirror = about.get("flip_idx")
+    told = mirror != list(range(count))  # tools write that when they have not been told
+    skeleton = skeleton_of(names, mirror=mirror if told else None)
+    if not (roots := image_roots(path)):
+        raise CourseError("there are no images/ and labels/ beside it, or one folder down")
+    subjects = [one for root in roots for one in read_yolo_pose(root, skeleton)]
+    folders = {one.path: one.path.parent.relative_to(path.parent) for one in subjects}
+    return Labels(skeleton, subjects, {key: split_named(str(f)) for key, f in folders.items()})

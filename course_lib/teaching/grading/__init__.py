@@ -1,0 +1,1 @@
+"""For instructors: `assignments.assign` sets homework, and `gradebook.grade` marks it."""
