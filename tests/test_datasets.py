@@ -1,14 +1,16 @@
 import pickle
+from dataclasses import replace
 
 import pytest
 import torch
 
 from course_lib import datasets, geometry, metrics
 from course_lib.datasets import annotation, mpii
+from course_lib.datasets.reframed import cut_at_waist
 from course_lib.errors import CourseError
 from course_lib.heatmaps import encode
 from course_lib.samples import Sample
-from course_lib.skeletons import COCO
+from course_lib.skeletons import COCO, LSP
 from tests import layouts
 from tests.helpers import close
 
@@ -151,3 +153,16 @@ def test_the_extension_in_lsps_folder_is_refused(home):
     layouts.lspet(home / "lsp")
     with pytest.raises(CourseError, match="another dataset"):
         datasets.load("lsp")
+
+
+def test_cutting_at_the_waist_keeps_the_upright_and_forgets_their_legs(people):
+    whole = {sample.name: sample for sample in people.with_skeleton(LSP)}
+    halves = list(cut_at_waist(whole.values()))
+    assert len(halves) > 12
+    for half in halves:
+        height, hips = half.image.shape[1], LSP.indices(["left_hip", "right_hip"])
+        assert torch.equal(half.image, whole[half.name].image[:, :height])
+        assert (half.xy[half.labelled, 1] < height).all() and half.labelled[hips].all()
+    assert sum(half.labelled[LSP.index("left_ankle")] for half in halves) < len(halves) / 4
+    lying = replace(halves[0], xy=halves[0].xy.flip(-1))
+    assert not list(cut_at_waist([lying]))

@@ -6,6 +6,8 @@ from onnxruntime import InferenceSession
 
 from course_lib import weights
 from course_lib.errors import CourseError
+from course_lib.images import to_pillow
+from course_lib.inference import Predictor, evaluate
 from course_lib.inference import export as exporting
 from course_lib.inference.export import export
 from course_lib.models.chained_video import Stream
@@ -84,6 +86,7 @@ def test_the_command_writes_a_lifter_with_its_card_and_replaces_nothing(command,
         (("nothing", "--out", "other.onnx"), "There is no model"),
     ]:
         assert message in command("export", *words)[0]
+    assert "runs only an hourglass" in command("evaluate", "new folder/é.onnx")[0]
     assert [path.read_bytes() for path in tmp_path.rglob("*.*")] == [content]
 
 
@@ -97,3 +100,14 @@ def test_a_file_that_disagrees_with_pytorch_is_not_written(tmp_path, monkeypatch
     with pytest.raises(CourseError, match="differs from PyTorch"):
         export("lifter", tmp_path / "lifter.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_predict_and_evaluate_run_a_half_size_file(command, people, tmp_path):
+    assert command("export", "hourglass", "--out", "body.onnx", "--half", "--no-flip")[0] == 0
+    assert (tmp_path / "body.onnx").stat().st_size < 1.1 * weights.find("hourglass").stat().st_size
+    to_pillow(people[0].image).save(tmp_path / "photo.png")
+    (record,) = json.loads(command("predict", "photo.png", "--model", "body.onnx")[1])
+    close(record["xy"], Predictor(device="cpu", flip=False)(people[0].image).xy, 0.3)
+    assert evaluate("body.onnx", limit=24, progress=False).scores["PCK@0.2 (12 joints)"] > 75
+    (tmp_path / "notes.onnx").write_text("This is not a model.")
+    assert "not a model from" in command("predict", "photo.png", "--model", "notes.onnx")[0]

@@ -4,6 +4,7 @@ import csv
 import inspect
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -207,3 +208,19 @@ def test_a_mistaken_assignment_is_refused(lessons, only, message, tmp_path):
 
 def test_an_assignment_never_replaces_another(command, few):
     assert "there already" in command("assign", "04", "--out", few)[0]
+
+
+def test_the_page_on_adding_an_exercise_can_be_followed(tmp_path):
+    page = (ROOT / "docs/adding-an-exercise.md").read_text(encoding="utf-8")
+    public, hidden, *cells = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    key.copy_package(ROOT, tmp_path, weights=False)
+    shutil.copytree(ROOT / "notebooks/pictures", tmp_path / "notebooks/pictures")
+    submit(ROOT / "notebooks" / FIRST, tmp_path / "notebooks" / FIRST, lambda c: c + code(*cells))
+    (tmp_path / "instructor").mkdir()
+    (tmp_path / "instructor/mine.py").write_text(hidden)
+    (tmp_path / "course_lib/teaching/exercises/mine.py").write_text(public)
+    for words in re.findall(r"^pose-course (.*)", page, re.MULTILINE):
+        command = [sys.executable, "-m", "course_lib", *words.split()]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    (row,) = rows_of(tmp_path / "trial-grades").values()
+    assert (row["bone_length"], row["Out of"]) == ("3", "3")

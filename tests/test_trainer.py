@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from course_lib import weights
+from course_lib.experiments.starts import start_hourglass
 from course_lib.experiments.trainer import train_model
 from course_lib.images import to_pillow
 from course_lib.skeletons import LSP, MPII
@@ -127,3 +128,10 @@ def test_the_flic_to_buffy_recipe(command, home):
     scores = json.loads(command("evaluate", *words)[1])["scores"]
     assert {"PCP strict upper arm", "PCP strict forearm", "PDJ@0.2 (6 joints)"} <= set(scores)
     assert "PCP strict thigh" not in scores
+
+
+def test_the_fast_size_starts_from_the_shipped_weights_first_layers():
+    shipped = weights.load_model("hourglass")
+    fast = start_hourglass("fast", shipped.config.skeleton, shipped, None, False)
+    assert sum(p.numel() for p in fast.parameters()) == 1_511_688
+    assert all(torch.equal(v, shipped.state_dict()[k]) for k, v in fast.state_dict().items())

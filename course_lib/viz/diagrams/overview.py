@@ -26,7 +26,12 @@ ROWS = [
         0,
         {"10": "Finding\nhands", "11": "Hand maps", "12": "Hand graph\nrefinement"},
     ),
-    ("Put it\nto work", "#e9ecef", 1, {"13": "Making it\nfast", "14": "Your own\nkeypoints"}),
+    (
+        "Put it\nto work",
+        "#e9ecef",
+        1,
+        {"13": "Making it fast\n(after 04)", "14": "Your keypoints\n(after 05)"},
+    ),
 ]
 NEEDS: tuple[str, ...] = (
     "01 02",
