@@ -77,7 +77,7 @@ def train(
         str,
         Argument(
             help="hourglass, deeppose, chained, chained-video, lifter, body3d, hand-detector, "
-            "hand-maps or hand."
+            "hand-maps, hand or vitpose."
         ),
     ],
     size: Annotated[
@@ -89,6 +89,9 @@ def train(
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
+    teacher: Annotated[
+        str | None, Option(help="A vitpose or an hourglass, whose heatmaps an hourglass copies.")
+    ] = None,
     input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
     close_ups: Annotated[
         float | None, Option(min=0, max=1, help="The share of crops that show only the upper body.")
@@ -133,6 +136,7 @@ def train(
     choose("model to train", model, TRAINABLE | LIFTERS | HAND_MODELS)
     pictures: dict[str, Any] = {"input_size": input_size, "close_ups": close_ups, "order": order}
     pictures |= {"stages": stages, "sigma": sigma, "frames": frames, "horizon": horizon}
+    pictures |= {"teacher": teacher}
     joints = {"detections": detections, "validate": validate or None}
     trainer: Any = train_lifter if model in LIFTERS else train_model
     own = set(joints if model in LIFTERS else pictures)
@@ -308,14 +312,16 @@ def bench(
         Path | None,
         Option(metavar="PYTHON", help="Time --model beside this Python's MediaPipe instead."),
     ] = None,
+    work: Annotated[str | None, Option(help="Time only data, training or prediction.")] = None,
     device: Device = "auto",
+    compile: Annotated[bool, Option(help="Let the course's trainer use torch.compile.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Time rendering, loading, metrics, training and prediction on this machine."""
     from course_lib.experiments.benchmarks import run_benchmarks
     from course_lib.experiments.rival import beside_mediapipe
 
-    results, rows = {}, run_benchmarks(device, model)
+    results, rows = {}, run_benchmarks(device, model, work, compile)
     if mediapipe:
         rows = beside_mediapipe(model or "hourglass", mediapipe, device)
     for name, value in rows:

@@ -114,6 +114,7 @@ def test_each_mishap_costs_only_its_own_exercise(few, tmp_path):
         "loop": {"normalize": body("while True: pass")},
         "crash": {"normalize": body("import os; os.abort()")},
         "exit": {"normalize": lambda source: f"{source}\nraise SystemExit"},
+        "package": {"normalize": lambda s: "import lacking\n" + s.replace("/ size", "/ lacking.x")},
         "syntax": {"normalize": body("return (")},
         "wrong": {"normalize": lambda source: source.replace("/ size", "/ size + 0.5")},
         "imported": {"normalize": "from course_lib.geometry import normalize"},
@@ -131,6 +132,11 @@ def test_each_mishap_costs_only_its_own_exercise(few, tmp_path):
             s.replace("(xy - centre) / size", "over(xy - centre, size)") + "\nlesson.x"
         ),
     )
+    drafts = code("def normalize(xy, box):\n    return xy")
+    submit(
+        *(solved, folder / "habits.ipynb", lambda c: [*code("ONE = float('1')"), *c, *drafts]),
+        normalize=lambda s: "torch.topk?\n" + s.replace("/ size", "/ size * ONE"),
+    )
     narrow = ("torch.maximum(span[..., 1], span[..., 0] / aspect)", "span[..., 1]")
     submit(solved, folder / "shortcut.ipynb", frame_person=lambda s: s.replace(*narrow))
     (folder / "broken.ipynb").write_bytes(solved.read_bytes()[:5000])
@@ -138,11 +144,13 @@ def test_each_mishap_costs_only_its_own_exercise(few, tmp_path):
     rows = rows_of(tmp_path / "out")
     points = {student: [int(row[name]) for name in FEW] for student, row in rows.items()}
     others = {"untidy": [1, 1, 3], "helper": [1, 1, 3], "shortcut": [1, 1, 1], "broken": [0, 0, 0]}
+    others["habits"] = [1, 1, 3]
     assert points == {name: [0, 1, 3] for name in answers} | others
     assert not ran.exists()
     for student, words in {
         "loop": "endless loop",
         "crash": "crashed",
+        "package": "a package that the grader lacks",
         "syntax": "SyntaxError",
         "wrong": "spans 0 to 1",
         "wrapped": "calls the reference",

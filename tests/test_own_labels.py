@@ -51,7 +51,7 @@ def only_sample(name):
     [
         ("annotations/mice.json", "\ufeff" + coco()),
         ("data.yaml", f"kpt_shape: [3, 2]\nflip_idx: [0, 1, 2]\nkpt_names: {{0: {NAMES}}}"),
-        ("points.csv", WIDE + ROW),
+        ("points.csv", f"bbox_x,bbox_y,{WIDE}3,4,{ROW}"),
         ("points.CSV", "\ufeffMy mice\r\n\r\n" + (WIDE + ",,\n" + ROW).replace("\n", "\r\n")),
         (
             "points.csv",
@@ -95,6 +95,10 @@ def test_labels_follow_a_phones_rotation_and_an_edit_is_noticed(tmp_path):
         ("a.csv", WIDE + ROW.replace("0.png", "1.png"), "line 2.*no picture called '1.png'"),
         ("a.csv", WIDE.replace("Nose_y", "Nase_y") + ROW, "'Nose_x' has no partner"),
         ("a.csv", WIDE + "0.png,.5,.7,.3,.2,.7,.3\n", "Are they in pixels"),
+        ("a.csv", WIDE + "0.png,485,460,300,162,660,200\n", "Was it resized"),
+        ("a.csv", WIDE + f"a/{ROW}b/{ROW}", "line 3.*cannot both be"),
+        ("a.json", coco(images=[{"id": 7, "file_name": "0.png", "width": 9, "height": 6}]), "size"),
+        ("a.json", "[]", "COCO's keypoint format"),
         ("a.csv", ROW, "needs a header"),
         ("a.csv", "image,joint,x,y\n" + "0.png,nose,1,2\n" * 2, "line 3.*`subject` column"),
         ("a.json", coco()[:50], r"a\.json.*line 1"),
@@ -121,6 +125,7 @@ def test_a_bad_file_is_refused_with_its_cause(name, text, message, tmp_path):
         ("nose oreja_izq oreja_der", ""),
         ("left_eye right_eye paw1 paw2", ""),
         ("left_eye right_eye left_paw", ""),
+        ("l_eye r_eye l_paw", ""),
     ],
 )
 def test_joints_are_paired_only_when_every_name_is_clear(names, opposites):
@@ -147,6 +152,16 @@ def test_a_picture_keeps_its_split_unless_the_file_gives_one(tmp_path):
     assert few.splits.items() < many.splits.items() and len(set(many.splits.values())) == 3
     held_out = read_labels(write(tmp_path / "mice_val.csv", WIDE + "".join(rows)))
     assert set(held_out.splits.values()) == {"val"}
+
+
+def test_yolo_splits_follow_data_yaml_and_a_spare_folder_is_left_out(tmp_path):
+    for folder in ("most", "holdout", "backup"):
+        paint(tmp_path / folder / "images/0.png")
+        write(tmp_path / folder / "labels/0.txt", "0 .5 .5 .5 .5 .5 .7 .3 .2 .7 .3")
+    about = "kpt_shape: [3, 2]\ntrain: ../most/images\nval: holdout/images"
+    labels = read_labels(write(tmp_path / "data.yaml", about))
+    found = {one.path.parts[-3]: labels.splits[one.path] for one in labels.subjects}
+    assert found == {"most": "train", "holdout": "val"}
 
 
 def test_a_new_skeleton_leaves_the_maps_of_shared_joints_as_they_were():

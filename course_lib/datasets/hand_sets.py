@@ -24,7 +24,7 @@ def _floats(values: Any, *shape: int) -> Tensor:
 
 
 def _hand(
-    path: Path, xy: Tensor, labelled: Tensor | None = None, cropped: bool = False, **extras: Tensor
+    path: Path, xy: Tensor, labelled: Tensor | None = None, cropped: bool = False, **extras: Any
 ) -> Annotation:
     """One hand. A `cropped` one comes with its box, as its picture may hold other hands."""
     labelled = torch.ones(len(xy), dtype=torch.bool) if labelled is None else labelled

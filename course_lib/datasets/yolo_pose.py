@@ -15,7 +15,7 @@ from course_lib.datasets.annotation import Annotation
 from course_lib.errors import CourseError
 from course_lib.skeletons import HAND, Skeleton
 
-PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 BLOCK, GUARD = 200, 30  # ids. A video of hand-keypoints has 30 frames.
 
 

@@ -4,6 +4,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from course_lib.devices import pick_device
 from course_lib.errors import choose
 from course_lib.experiments.hand_benchmarks import hand_speeds
 from course_lib.experiments.lifter_trainer import LIFTERS
-from course_lib.experiments.lifting_benchmarks import lifting_speeds
+from course_lib.experiments.lifting_benchmarks import lifter_training, lifting_speeds
 from course_lib.experiments.prediction_benchmarks import prediction_speeds
 from course_lib.experiments.recipes import (
     CHAIN_RECIPES,
@@ -26,7 +27,13 @@ from course_lib.experiments.recipes import (
     Recipe,
 )
 from course_lib.experiments.shipping import FAST
-from course_lib.experiments.timing import compared, plain_training, run_measured, seconds
+from course_lib.experiments.timing import (
+    compared,
+    course_training,
+    plain_training,
+    run_measured,
+    seconds,
+)
 from course_lib.inference.evaluation import score
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.cascade import Refiner, cascade_config
@@ -43,6 +50,8 @@ from course_lib.training.stages import refining
 SEED = 99  # which no split of the studio uses
 HANDS = ("hand-detector", "hand")
 CPU_STEPS = {"quick": 100, "course": 6, "fast": 10, "paper": 2}
+GPU_BATCH = 16  # for the paper's hourglass, whose own batch of 6 was all that a GPU then held
+WORK = ("data", "training", "prediction")
 
 
 def _hourglass(size: str) -> tuple[Any, Recipe]:
@@ -93,17 +102,6 @@ def plain_loop(
     return plain_training(model, one_sample, recipe.schedule.batch_size, steps, device)
 
 
-def course_loop(
-    model: Any, recipe: Recipe, data: PoseDataset, steps: int, device: torch.device
-) -> float:
-    """Samples a second in the course's trainer with the size's own recipe, after a warm-up."""
-    freeze_early_layers(model)
-    for count in (2, steps):
-        schedule = replace(recipe.schedule, steps=count)
-        history = fit(model, data, schedule, recipe.augmentation, device=device, progress=False)
-    return steps * schedule.batch_size / history.seconds
-
-
 def _data(data: PoseDataset) -> Iterator[tuple[str, float]]:
     for side, count in ((128, 512), (512, 32)):
         shoot = studio.Shoot((side, side))
@@ -124,34 +122,46 @@ def _imports() -> Iterator[tuple[str, float]]:
         yield f"import {module} (s)", run_measured([sys.executable, "-c", f"import {module}"])[0]
 
 
-def _training(name: str, data: PoseDataset, device: torch.device) -> Iterator[tuple[str, float]]:
+def _training(
+    name: str, data: PoseDataset, device: torch.device, compile: bool
+) -> Iterator[tuple[str, float]]:
     sizes = {FAST: ["fast"]}.get(name, ["quick", "course", "paper"])
     for (title, make), size in itertools.product(NETWORKS[name].items(), sizes):
-        steps = CPU_STEPS[size] if device.type == "cpu" else 200
+        steps = CPU_STEPS[size] if device.type == "cpu" else 0
         (first, recipe), (second, _) = make(size), make(size)
         unit = "clips" if isinstance(recipe.augmentation, ClipAugmentation) else "people"
+        if (title, size) == ("hourglass", "paper") and device.type != "cpu":
+            recipe = replace(recipe, schedule=replace(recipe.schedule, batch_size=GPU_BATCH))
         plain = plain_loop(first, recipe, data, steps, device)
-        ours = course_loop(second, recipe, data, steps, device)
+        freeze_early_layers(second)
+        train = partial(fit, second, data, augmentation=recipe.augmentation, compile=compile)
+        ours = course_training(train, recipe.schedule, steps, device)
         yield from compared(f"{title}, {size}", unit, plain, ours)
 
 
-def run_benchmarks(device: str = "auto", model: str | None = None) -> Iterator[tuple[str, float]]:
-    """Each measurement, or only one `model`'s, as a name with its unit and a value."""
+def run_benchmarks(
+    device: str = "auto", model: str | None = None, work: str | None = None, compile: bool = False
+) -> Iterator[tuple[str, float]]:
+    """Each measurement, or one `model`'s or one kind of `work`'s, as a name and a value."""
+    wanted = [choose("work", work, {name: name for name in WORK})] if work else WORK
     known = {name: name for name in weights.shipped_names()}
     models = [choose("model", model, known)] if model else known
     chosen, people = pick_device(device), load_studio(256, SEED).with_skeleton(LSP)
-    if not model:
+    if work == "data" or not (work or model):
         yield from _imports()
         yield from _data(people)
     for name in models:
         pictures, clip = people, studio.film(100, SEED, studio.Shoot((160, 120)))
-        if name in LIFTERS:
-            yield from lifting_speeds(name, chosen)
-        elif name in HANDS:
+        if name in HANDS:
             pictures = load_studio(128, SEED, HandShoot())
             clip = photograph_hands(100, SEED, HandShoot((160, 120), (0.3, 0.5), second_hand=0))
-            yield from hand_speeds(name, pictures, chosen)
-        else:
-            yield from _training(name, people, chosen)
-        if name not in ("lifter", "hand-detector"):  # which give no pose for a picture
+        if "training" in wanted and name in LIFTERS:
+            yield from lifter_training(name, chosen, compile)
+        elif "training" in wanted:
+            yield from (hand_speeds if name in HANDS else _training)(
+                name, pictures, chosen, compile
+            )
+        if "prediction" in wanted and name in LIFTERS:
+            yield from lifting_speeds(name, chosen)
+        if "prediction" in wanted and name not in ("lifter", "hand-detector"):  # which see no pose
             yield from prediction_speeds(name, pictures, clip, device)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from course_lib.datasets import PoseDataset
 from course_lib.experiments.costs import cost_of
 from course_lib.experiments.hand_trainer import HAND_MODELS
 from course_lib.experiments.recipes import Recipe
-from course_lib.experiments.timing import compared, plain_training
+from course_lib.experiments.timing import compared, course_training, plain_training
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.hand_maps import Truth
 from course_lib.training.batches import Tiles
@@ -46,12 +47,14 @@ def _plain(
     return plain_training(model, sample, recipe.schedule.batch_size, steps, device, loss)
 
 
-def hand_speeds(name: str, data: PoseDataset, device: torch.device) -> Iterator[tuple[str, float]]:
+def hand_speeds(
+    name: str, data: PoseDataset, device: torch.device, compile: bool
+) -> Iterator[tuple[str, float]]:
     """The cost of "hand" or "hand-detector" at each size, and its training in both loops."""
     (recipes, configure, _), on_cpu = HAND_MODELS[name], device.type == "cpu"
     trainer: Any = fit_hands if name == "hand" else fit_detector
     for size, recipe in recipes.items():
-        config, steps = configure(size), CPU_STEPS[size] if on_cpu else 200
+        config, steps = configure(size), CPU_STEPS[size] if on_cpu else 0
         network: Any = weights.network_for(config)
         for what, value in cost_of(network(config).eval().to(device), 9).as_row().items():
             yield f"{name}, {size}: {what}", value
@@ -60,10 +63,7 @@ def hand_speeds(name: str, data: PoseDataset, device: torch.device) -> Iterator[
         plain = _plain(name, network(config), recipe, data, steps, device)
         freeze_early_layers(model := network(config))
         options: dict[str, Any] = {} if name == "hand" else {"cluster": False}
-        for count in (2, steps):
-            schedule = replace(recipe.schedule, steps=count)
-            history = trainer(
-                model, data, schedule, recipe.augmentation, device=device, progress=False, **options
-            )
-        ours = steps * schedule.batch_size / history.seconds
+        options |= {"augmentation": recipe.augmentation, "compile": compile}
+        train = partial(trainer, model, data, **options)
+        ours = course_training(train, recipe.schedule, steps, device)
         yield from compared(f"{name}, {size}", "pictures", plain, ours)

@@ -1,7 +1,6 @@
 """What `pose-course bench` times for the lifters."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,18 +10,18 @@ from torch import Tensor
 from course_lib import space, weights
 from course_lib.datasets import load_views
 from course_lib.experiments.lifter_trainer import LIFTERS
-from course_lib.experiments.timing import compared, plain_training, seconds
+from course_lib.experiments.timing import compared, course_training, plain_training, seconds
 from course_lib.training.lifting import examples, fit_lifter, lift_all, pairs_of
 
-STEPS = 100
+STEPS = 200
 
 
 def _row(tensors: tuple[Tensor, ...], row: int) -> list[Tensor]:
     return [values[row % len(values)] for values in tensors]
 
 
-def lifting_speeds(name: str, device: torch.device) -> Iterator[tuple[str, float]]:
-    """Training at each size, and the shipped model on one pose and on many.
+def lifter_training(name: str, device: torch.device, compile: bool) -> Iterator[tuple[str, float]]:
+    """Training at each size, in both loops.
 
     As in the paper's code, the plain loop's examples are made beforehand, and that is not timed.
     """
@@ -31,16 +30,16 @@ def lifting_speeds(name: str, device: torch.device) -> Iterator[tuple[str, float
         config = configure(size)
         network: Any = weights.network_for(config)
         ready = examples(config, recipe.variety, views.world, views.rig[views.camera])
-        batch_size = recipe.schedule.batch_size
-        plain = plain_training(network(config), partial(_row, ready), batch_size, STEPS, device)
-        for count in (2, STEPS):
-            schedule = replace(recipe.schedule, steps=count)
-            history = fit_lifter(
-                network(config), views, schedule, recipe.variety, device=device, progress=False
-            )
-        ours = STEPS * batch_size / history.seconds
+        batch_size, row = recipe.schedule.batch_size, partial(_row, ready)
+        plain = plain_training(network(config), row, batch_size, STEPS, device, workers=0)
+        train = partial(fit_lifter, network(config), views, variety=recipe.variety, compile=compile)
+        ours = course_training(train, recipe.schedule, STEPS, device)
         yield from compared(f"{name}, {size}", "poses", plain, ours)
-    model = weights.load_model(name).to(device)
+
+
+def lifting_speeds(name: str, device: torch.device) -> Iterator[tuple[str, float]]:
+    """The shipped model on one pose and on many."""
+    model, views = weights.load_model(name).to(device), load_views("studio", "test")
     xy, xyz = (values.repeat(10, 1, 1) for values in pairs_of(model.config, views))
     yield f"lift {name}: one pose (ms)", 1e3 * seconds(lambda: lift_all(model, xy[:1]), 50)
     yield f"lift {name}: 100,000 poses (poses/s)", len(xy) / seconds(lambda: lift_all(model, xy))

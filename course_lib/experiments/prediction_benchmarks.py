@@ -41,11 +41,12 @@ def _as_a_command(
         for frame in itertools.islice(itertools.cycle(frames + frames[::-1]), FRAMES):
             append(frame)
     command = [sys.executable, "-m", "course_lib", "predict", "--model", name, "--device", device]
-    for title, paths in {
+    jobs: dict[str, list[object]] = {
         "command, 1 picture": [pictures / "0.jpg"],
         f"command, {PICTURES:,} pictures": [pictures],
         f"command, {FRAMES:,} frames of 640×480, drawn": [folder / "clip.mp4", "--draw", folder],
-    }.items():
+    }
+    for title, paths in jobs.items():
         elapsed, memory = run_measured([*command, *map(str, paths)])
         yield f"{title} (s)", elapsed
         yield f"{title} (peak MB)", memory / 1e6

@@ -32,15 +32,19 @@ _VARIED = Augmentation(
     covered=0.3,
     careless=0.15,
 )
+#: For runs of hundreds of epochs, which would otherwise learn their pictures by heart
+_WILD = replace(_VARIED, zoom=0.18, shift=0.035, degrees=35, tint=0.15, lighting=0.35, covered=0.6)
 RECIPES = {
     "quick": Recipe(Schedule(steps=400, batch_size=16, rate=8e-3, weight_decay=0), _GENTLE),
-    "course": Recipe(Schedule(steps=10_000, batch_size=64, weight_decay=0.05), _VARIED),
-    "fast": Recipe(Schedule(steps=6000, batch_size=64, rate=2e-3, weight_decay=0.05), _VARIED),
+    "course": Recipe(Schedule(steps=10_000, batch_size=64, weight_decay=0.05), _WILD),
+    "fast": Recipe(Schedule(steps=6000, batch_size=64, rate=2e-3, weight_decay=0.05), _WILD),
     "paper": Recipe(
         Schedule(370_000, 6, "rmsprop", 2.5e-4, weight_decay=0, warmup=0, decay="drop", final=0.2),
         Augmentation(),
     ),
 }
+#: A pretrained transformer forgets what it knew at the rates that suit a small network.
+VITPOSE_RECIPES = {"course": Recipe(Schedule(3000, 128, rate=2.5e-4, warmup=0.05), _WILD)}
 #: For a trained hourglass of any size, on a few hundred pictures of your own. Their boxes are made
 #: from the labels, so the crops wander enough not to give those away.
 FINE_TUNING = Recipe(Schedule(1000, 16, rate=5e-3), replace(_VARIED, margin=1, shift=0.07))

@@ -1,15 +1,23 @@
-"""A stopwatch, and the ordinary training loop that ours is timed against."""
+"""A stopwatch, and the two training loops that are timed with it: the usual one, and ours."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import psutil
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, default_collate
+
+from course_lib.training import History, Schedule
+from course_lib.training.loop import ROUND
+
+GPU_STEPS = 50  # that are timed, at the least. Fewer would mostly come from the workers' queue.
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -42,6 +50,24 @@ def compared(title: str, unit: str, plain: float, ours: float) -> Iterator[tuple
     yield f"train {title}: ratio", ours / plain
 
 
+class Laps:
+    """Call it at equal intervals of work. What came before the first call was a warm-up."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def __call__(self) -> float:
+        self.times.append(time.perf_counter())
+        return 0.0
+
+    def per_second(self) -> float:
+        return (len(self.times) - 1) / (self.times[-1] - self.times[0])
+
+
+def _collate(one_sample: Callable[[int], Sequence[Tensor]], rows: list[int]) -> Any:
+    return default_collate([one_sample(row) for row in rows])
+
+
 def plain_training(
     model: Any,
     one_sample: Callable[[int], Sequence[Tensor]],
@@ -49,19 +75,43 @@ def plain_training(
     steps: int,
     device: torch.device,
     loss_of: Callable[..., Tensor] | None = None,
+    workers: int = 4,
 ) -> float:
-    """Samples a second with a DataLoader, float32, default Adam and `loss.item()` at each step."""
+    """Samples a second with a DataLoader, float32, default Adam and `loss.item()` at each step.
 
-    def collate(rows: list[int]) -> Any:
-        return default_collate([one_sample(row) for row in rows])
-
-    optimizer, finished = torch.optim.Adam(model.to(device).parameters()), []
-    rows: Any = range((steps + 1) * batch_size)
-    for batch in DataLoader(rows, batch_size, collate_fn=collate):
+    The loader has no `workers` if they would take the model's own processors, or cannot be forked.
+    """
+    warm_up, steps = (1, steps) if device.type == "cpu" else (5, max(steps, GPU_STEPS))
+    workers = 0 if device.type == "cpu" or sys.platform == "win32" else workers
+    optimizer, laps = torch.optim.Adam(model.to(device).parameters()), Laps()
+    rows: Any = range((warm_up + steps) * batch_size)
+    loader = DataLoader(
+        *(rows, batch_size),
+        num_workers=workers,
+        collate_fn=partial(_collate, one_sample),
+        multiprocessing_context="fork" if workers else None,
+    )
+    for done, batch in enumerate(loader, 1):
         loss = (loss_of or model.loss)(*(value.to(device) for value in batch))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         loss.item()
-        finished.append(time.perf_counter())
-    return steps * batch_size / (finished[-1] - finished[0])
+        if done >= warm_up:
+            laps()
+    return batch_size * laps.per_second()
+
+
+def course_training(
+    train: Callable[..., History], schedule: Schedule, steps: int, device: torch.device
+) -> float:
+    """Samples a second in `train(schedule, **options)`, once it has warmed up.
+
+    On a GPU the first round tunes the kernels and records the graph, so timing starts after it.
+    """
+    train = partial(train, device=device, progress=False)
+    if device.type == "cpu":
+        train(replace(schedule, steps=2))
+        return steps * schedule.batch_size / train(replace(schedule, steps=steps)).seconds
+    train(replace(schedule, steps=ROUND + max(steps, GPU_STEPS)), validate=(laps := Laps()))
+    return ROUND * schedule.batch_size * laps.per_second()

@@ -18,12 +18,14 @@ from course_lib.experiments.recipes import (
     FINE_TUNING,
     RECIPES,
     VIDEO_RECIPES,
+    VITPOSE_RECIPES,
 )
 from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
 from course_lib.models.pyramids import RESNET, ResNetPyramid
+from course_lib.models.vitpose import TRANSFORMER, ViTPose
 from course_lib.skeletons import CUSTOM, HAND
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
@@ -33,6 +35,7 @@ IMAGENET_TERMS = (
     "The first layers start from timm's {}, whose weights are under Apache-2.0 and were "
     "trained on ImageNet, whose pictures are for non-commercial research and education."
 )
+DINO_TERMS = f"ViTPose starts from timm's {TRANSFORMER}: DINOv2 (Oquab et al., 2023), Apache-2.0."
 PRETRAINED = {MobileNet: BACKBONE, InceptionEncoder: INCEPTION, ResNetPyramid: RESNET}
 VALIDATION_LIMIT, VALIDATION_CLIPS = 200, 20
 
@@ -58,12 +61,13 @@ def parse_mixture(text: str) -> list[tuple[str, int]]:
 #: For each kind of model: its recipes, and how to make the network that is trained first
 TRAINABLE = {
     "hourglass": (RECIPES, starts.start_hourglass),
+    "vitpose": (VITPOSE_RECIPES, starts.start_vitpose),
     "deeppose": (DEEPPOSE_RECIPES, starts.start_deeppose),
     "chained": (CHAIN_RECIPES, starts.start_chain),
     "chained-video": (VIDEO_RECIPES, starts.start_video_chain),
 }
 #: The options that only one kind of model has
-ONLY_FOR = {"stages": "deeppose", "sigma": "deeppose", "order": "chained"}
+ONLY_FOR = {"stages": "deeppose", "sigma": "deeppose", "order": "chained", "teacher": "hourglass"}
 ONLY_FOR |= {"frames": "chained-video", "horizon": "chained-video"}
 
 
@@ -81,15 +85,18 @@ def new_card(
     flags: dict[str, Any],
     model: Any,
     mixture: list[tuple[str, int]],
-    start: weights.Saved | None,
+    *sources: weights.Saved | None,
 ) -> weights.Card:
-    """A run's card: that of the weights it starts from, with its own command and data added."""
-    before = start.card if start else weights.Card()
-    terms = before.terms | {name: describe(name).terms for name, _ in mixture}
+    """A run's card: those of the weights that it learns from, with its command and data added."""
+    cards = [source.card for source in sources if source]
+    commands = dict.fromkeys(command for card in cards for command in card.commands)
+    terms = {name: text for card in cards for name, text in card.terms.items()}
+    terms |= {name: describe(name).terms for name, _ in mixture}
+    terms |= {"dinov2": DINO_TERMS} if isinstance(model, ViTPose) else {}
     for layers, source in PRETRAINED.items():
         if any(isinstance(part, layers) for part in model.modules()):
             terms["imagenet"] = IMAGENET_TERMS.format(source)
-    return weights.Card([*before.commands, command_line(kind, flags)], terms)
+    return weights.Card([*commands, command_line(kind, flags)], terms)
 
 
 def run_folder(kind: str, size: str, out: str | Path | None) -> Path:
@@ -114,6 +121,7 @@ def train_model(
     out: str | Path | None = None,
     *,
     init: str | None = None,
+    teacher: str | None = None,
     input_size: int | None = None,
     close_ups: float | None = None,
     stages: int | None = None,
@@ -147,7 +155,7 @@ def train_model(
     schedule = replace(recipe.schedule, **changes)
     how: Any = replace(recipe.augmentation, close_ups=close_ups or 0.0)
     special: dict[str, Any] = {"stages": stages, "sigma": sigma, "order": order}
-    special |= {"frames": frames, "horizon": horizon}
+    special |= {"frames": frames, "horizon": horizon, "teacher": teacher}
     for flag, value in special.items():
         if value is not None and kind != ONLY_FOR[flag]:
             raise CourseError(f"--{flag} is for {ONLY_FOR[flag]} only.")
@@ -181,7 +189,8 @@ def train_model(
     }
     flags |= {"close_ups": close_ups, **special, "limit": limit}
     flags |= changes | {"out": out}
-    card = new_card(kind, flags, model, mixture, saved)
+    taught_by = weights.read(teacher) if teacher else None
+    card = new_card(kind, flags, model, mixture, saved, taught_by)
 
     data = [(datasets.load(name, "train", limit), times) for name, times in mixture]
     with_val = next((name for name, _ in mixture if "val" in describe(name).splits), None)
@@ -193,6 +202,9 @@ def train_model(
         options: dict[str, Any] = {"device": device, "compile": compile, "progress": progress}
         held_out = datasets.load(with_val, "val", few) if with_val else None
         options |= {"folder": folder, "settings": {"init": origin}, "card": card}
+        if teacher and taught_by:
+            options["teacher"] = weights.load_model(teacher)
+            options["settings"]["teacher"] = fingerprint(taught_by.tensors)
         return fit(model, data, schedule, how, validation=held_out, **options)
 
     history = run(model, schedule, folder, fingerprint(saved.tensors) if saved else None)

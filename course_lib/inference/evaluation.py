@@ -161,6 +161,8 @@ def evaluate(
     predictor = Predictor(model if model in OWN_FINDERS else network, device, flip)
     if info.skeleton == HAND:
         raise CourseError(f"{dataset} is a dataset of hands, and this is a model of bodies.")
+    if info.skeleton.name == CUSTOM and info.splits == ("train",) and not split:
+        raise CourseError(f"All of {dataset} is for training. To score it anyway: --split train")
     data = datasets.load(dataset, split or info.splits[-1], limit)
     poses = []
     hidden = None if progress else True  # None hides it unless there is a terminal

@@ -1,8 +1,7 @@
 """Feed the trainer: from the device's own memory if the data fits there, else from disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any, Protocol
 
 import psutil
@@ -17,6 +16,8 @@ from course_lib.samples import Sample
 
 Batch = dict[str, Tensor]
 Mixture = Sequence[tuple[PoseDataset, int]]  # datasets, each with its repeats in an epoch
+AT_ONCE = 128  # tiles, while a whole dataset is read
+WORKERS_SHARE = 1000  # the fewest tiles for which a worker is worth starting
 
 
 class Batches(Protocol):
@@ -78,8 +79,23 @@ class Tiles:
         return {"tiles": tiles} | default_collate(labels)
 
 
+def read_tiles(tiles: Tiles, lines: Iterable[Tensor], device: torch.device) -> Iterator[Batch]:
+    """A batch on `device` for each line of rows, read by workers if a GPU is waiting."""
+    on_gpu = device.type == "cuda"
+    loader: Any = DataLoader(
+        tiles,  # type: ignore[arg-type]
+        batch_size=None,
+        sampler=(line.flatten().tolist() for line in lines),
+        num_workers=min(8, torch.get_num_threads(), len(tiles) // WORKERS_SHARE) if on_gpu else 0,
+        pin_memory=on_gpu,
+        generator=torch.Generator(),  # or it would draw from the trainer's random numbers
+    )
+    for batch in loader:
+        yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
+
+
 class Streamed:
-    """Tiles that are read from the cache as they are needed, by workers if a GPU is waiting."""
+    """Tiles that are read from the cache as they are needed."""
 
     def __init__(self, tiles: Tiles, pool: Tensor) -> None:
         self.tiles, self.pool = tiles, pool
@@ -88,17 +104,7 @@ class Streamed:
         return len(self.pool)
 
     def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
-        on_gpu = device.type == "cuda"
-        loader: Any = DataLoader(
-            self.tiles,  # type: ignore[arg-type]
-            batch_size=None,
-            sampler=(self.pool[line].flatten().tolist() for line in rows),
-            num_workers=min(8, torch.get_num_threads()) if on_gpu else 0,
-            pin_memory=on_gpu,
-            generator=torch.Generator(),  # or it would draw from the trainer's random numbers
-        )
-        for batch in loader:
-            yield {key: value.to(device, non_blocking=True) for key, value in batch.items()}
+        return read_tiles(self.tiles, (self.pool[line] for line in rows), device)
 
 
 class Preloaded:
@@ -110,12 +116,16 @@ class Preloaded:
     def __len__(self) -> int:
         return len(self.pool)
 
-    @cached_property
-    def resident(self) -> Resident:
-        return Resident(self.tiles[range(len(self.tiles))], self.pool)
-
     def fetch(self, rows: Tensor, device: torch.device) -> Iterator[Batch]:
-        return self.resident.fetch(rows, device)
+        count, everything = len(self.tiles), Batch()
+        lines = torch.arange(count).split(AT_ONCE)
+        for line, batch in zip(lines, read_tiles(self.tiles, lines, device), strict=True):
+            everything = everything or {
+                k: v.new_empty(count, *v.shape[1:]) for k, v in batch.items()
+            }
+            for key, value in batch.items():
+                everything[key][line] = value
+        return Resident(everything, self.pool).fetch(rows, device)
 
 
 def as_mixture(data: PoseDataset | Mixture) -> Mixture:

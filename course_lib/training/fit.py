@@ -15,6 +15,7 @@ from course_lib.models.chained_video import VideoChainConfig, for_one_video
 from course_lib.skeletons import CUSTOM
 from course_lib.training.augment import Augmentation, ClipAugmentation, augment
 from course_lib.training.batches import Batch, Mixture, as_mixture, data_settings, tile_batches
+from course_lib.training.distillation import taught_loss
 from course_lib.training.loop import History, train
 from course_lib.training.optimizers import Schedule
 
@@ -56,6 +57,7 @@ def fit(
     augmentation: Augmentation | None = None,
     *,
     validation: PoseDataset | None = None,
+    teacher: Any = None,
     stream: bool | None = None,
     device: str | torch.device = "auto",
     settings: dict[str, Any] | None = None,
@@ -64,7 +66,8 @@ def fit(
     """Train on one dataset, or on several that are each repeated some number of times an epoch.
 
     The validation score is PCK on plain crops, without the flip test. `options` go to `train`.
-    A video chain takes a `ClipAugmentation`, and its schedule's batch size counts clips.
+    A video chain takes a `ClipAugmentation`, and its schedule's batch size counts clips. An
+    hourglass may have a trained `teacher`, whose heatmaps it learns to copy.
     """
     skeleton, size = model.config.skeleton, model.config.input_size
     video, device = isinstance(model.config, VideoChainConfig), pick_device(device)
@@ -93,9 +96,12 @@ def fit(
 
         options["validate"] = validate
 
+    loss = model.loss
+    if teacher is not None:
+        loss = taught_loss(model, teacher.eval().to(device, memory_format=torch.channels_last))
     settings = data_settings(mixture, how) | (settings or {})
     batches = tile_batches(mixture, size, device, stream, frames)
     history = train(
-        model, batches, prepare, model.loss, schedule, device=device, settings=settings, **options
+        model, batches, prepare, loss, schedule, device=device, settings=settings, **options
     )
     return replace(history, metric=f"{metrics.BOX_PCK} (%)") if skeleton.name == CUSTOM else history

@@ -18,6 +18,7 @@ from course_lib.datasets.own.labels import Labels
 from course_lib.datasets.own.points_csv import read_points_csv
 from course_lib.datasets.own.yolo_yaml import image_roots, read_yolo_yaml
 from course_lib.errors import CourseError
+from course_lib.images import upright_size
 
 READERS = {".json": read_coco_json, ".yaml": read_yolo_yaml, ".yml": read_yolo_yaml}
 READERS |= {".csv": read_points_csv, ".tsv": read_points_csv}
@@ -60,6 +61,14 @@ def _read(path: Path, state: str) -> Labels:
         raise CourseError(
             f"No subject in {path} has joints that lie {SMALLEST} pixels apart. Are they in pixels?"
         )
+    for one in kept:
+        whole = geometry.image_box(upright_size(one.path))
+        if (geometry.normalize(one.xy[one.labelled], whole).abs() > 0.5).any(
+            -1
+        ).float().mean() > 0.5:
+            raise CourseError(
+                f"In {path}, most of a subject lies outside {one.path}. Was it resized?"
+            )
     told = any(labels.splits.values())
     splits = {
         key: said or ("train" if told else split_by_name(key))

@@ -12,6 +12,7 @@ from course_lib.errors import CourseError
 from course_lib.skeletons import CUSTOM, Skeleton
 
 FEWEST_JOINTS = 3  # fewer give a subject no size
+_SIDED = re.compile(r"(?i:left|right|\d|(?<![a-z])[lr](?![a-z]))|^[LRlr][A-Z]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ def opposites_by_name(joints: Sequence[str]) -> tuple[str, ...]:
         swaps = {name[:i] + ("l" if name[i] == "r" else "r") + name[i + 1 :] for i in places}
         twins = [other for other, word in zip(joints, short, strict=True) if word in swaps]
         # Without a twin it lies on the midline, unless it has a side, or a number such as "paw2".
-        if len(twins) > 1 or (not twins and re.search(r"left|right|\d", joint, re.IGNORECASE)):
+        if len(twins) > 1 or (not twins and re.search(_SIDED, joint)):
             return ()
         found.append(twins[0] if twins else joint)
     return () if found == list(joints) else tuple(found)
@@ -52,9 +53,9 @@ def skeleton_of(
 
 
 def split_named(text: str) -> str:
-    """The split that a file's or a folder's name mentions, if it mentions just one."""
-    words = re.findall(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])", text.lower())
-    return words[0] if len(set(words)) == 1 else ""
+    """The split that a name ends in, as "valid" and "keypoints_train2017" do, if any."""
+    found = re.search(r"(?<![a-z])(train|val|test)(ing|id|idation)?\d*$", text.lower())
+    return found[1] if found else ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Pictures:
     """Finds the pictures that a label file names, even if they have moved since it was written."""
 
     labels: Path
+    taken: dict[Path, PureWindowsPath] = field(default_factory=dict)
 
     @property
     def root(self) -> Path:
@@ -76,12 +78,18 @@ class Pictures:
         return index
 
     def find(self, name: str) -> Path:
+        """The file at that path, or else the one whose path ends most like it."""
         written = PureWindowsPath(name.strip())  # which takes either kind of slash
-        for folder in (self.labels.parent, self.root, self.root / "images"):
-            if (path := folder / written.as_posix()).is_file():
-                return path
-        alike = self.by_name.get(written.name, [])
-        if len(alike) != 1:
-            count = "several pictures" if alike else "no picture"
+        subset = self.labels.stem.rpartition("_")[2]  # as in person_keypoints_val2017.json
+        folders = [self.labels.parent, self.root, self.root / "images"]
+        folders += [self.root / subset, self.root / "images" / subset]
+        found = [path for f in folders if (path := f / written.as_posix()).is_file()][:1]
+        found = found or self.by_name.get(written.name, [])
+        for depth in range(2, len(written.parts) + 1):
+            found = [p for p in found if p.parts[-depth:] == written.parts[-depth:]] or found
+        if len(found) != 1:
+            count = "several pictures" if found else "no picture"
             raise CourseError(f"{self.root} holds {count} called {written.name!r}")
-        return alike[0]
+        if self.taken.setdefault(found[0], written) != written:
+            raise CourseError(f"{self.taken[found[0]]} and {written} cannot both be {found[0]}")
+        return found[0]

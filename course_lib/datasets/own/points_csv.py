@@ -19,6 +19,7 @@ from course_lib.errors import CourseError
 _ALIASES = dict.fromkeys(("file", "filename", "file_name", "picture", "path"), "image")
 _ALIASES |= dict.fromkeys(("keypoint", "bodypart", "point"), "joint")
 _AXIS = re.compile(r"(.+?)[ _.-]+([xy])", re.IGNORECASE)
+_NEEDS_HEADER = "it needs a header of one line, as image,nose_x,nose_y,... or image,joint,x,y"
 Point = tuple[object, str, str, str]  # which subject of the picture, the joint, and its x and y
 
 
@@ -39,14 +40,17 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
             if "image" in map(_key, header) and sum(map(bool, header)) >= 4:
                 body = [(n, row) for n, row in rows[place + 1 :] if any(row) and row != header]
                 return header, body, separator
-    raise CourseError("it needs a header such as image,nose_x,nose_y,... or image,joint,x,y")
+    raise CourseError(_NEEDS_HEADER)
 
 
 def _points(header: Sequence[str], line: int, row: dict[str, str]) -> Iterator[Point]:
     if {"joint", "x", "y"} <= row.keys():
         yield row.get("subject"), row["joint"], row["x"], row["y"]
         return
-    columns = {(m[1].lower(), m[2].lower()): m for m in map(_AXIS.fullmatch, header) if m}
+    axes = map(_AXIS.fullmatch, (heading for heading in header if "box" not in heading.lower()))
+    columns = {(m[1].lower(), m[2].lower()): m for m in axes if m}
+    if not columns:
+        raise CourseError(_NEEDS_HEADER)
     for (joint, axis), match in columns.items():
         if (other := columns.get((joint, "y" if axis == "x" else "x"))) is None:
             raise CourseError(f"the column {match[0]!r} has no partner")

@@ -1,6 +1,7 @@
 """Any skeleton in YOLO-pose text, with the data.yaml that describes it."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -13,6 +14,17 @@ def image_roots(path: Path) -> list[Path]:
     """The folders that hold `images/` and `labels/`: the file's own, or one for each split."""
     candidates = [path.parent, *sorted(path.parent.iterdir())]
     return [f for f in candidates if (f / "images").is_dir() and (f / "labels").is_dir()]
+
+
+def _split_of(picture: Path, path: Path, about: dict[str, Any]) -> str:
+    """The first split whose folder in data.yaml holds the picture, or else one in its path."""
+    for split in ("train", "val", "test"):
+        folders = about.get(split) or []
+        for folder in folders if isinstance(folders, list) else [folders]:
+            if picture.is_relative_to(path.parent / str(folder).removeprefix("../")):
+                return split
+    names = picture.parent.relative_to(path.parent).parts
+    return next(filter(None, map(split_named, names)), "")
 
 
 def read_yolo_yaml(path: Path) -> Labels:
@@ -32,5 +44,7 @@ def read_yolo_yaml(path: Path) -> Labels:
     if not (roots := image_roots(path)):
         raise CourseError("there are no images/ and labels/ beside it, or one folder down")
     subjects = [one for root in roots for one in read_yolo_pose(root, skeleton)]
-    folders = {one.path: one.path.parent.relative_to(path.parent) for one in subjects}
-    return Labels(skeleton, subjects, {key: split_named(str(f)) for key, f in folders.items()})
+    splits = {one.path: _split_of(one.path, path, about) for one in subjects}
+    if any(splits.values()):  # then a folder that belongs to none is not part of the dataset
+        subjects = [one for one in subjects if splits[one.path]]
+    return Labels(skeleton, subjects, splits)

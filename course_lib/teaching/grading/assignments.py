@@ -59,7 +59,7 @@ def _as_homework(notebook: NotebookNode, graded: Sequence[str], bodies: Mapping[
     listed = ", ".join(f"`{name}`" for name in graded)
     brief = (
         f"**This is an assignment.** The graded exercises are {listed}. Keep those names, and put "
-        "what an answer needs in its own cell. Do not call the library's version of it. Later "
+        "any helper in the same cell as its answer. Do not call the library's version. Later "
         "cells use your answers, so work in order. Hand in this notebook, as an .ipynb file."
     )
     notebook.cells.insert(1, nbformat.v4.new_markdown_cell(brief, id="assignment"))

@@ -116,6 +116,8 @@ def grade(
             if len(tries) > 1:
                 student.notes.append(f"Of {len(tries)} notebooks for {lesson}, the best counts.")
             marks |= max(tries, key=lambda t: sum(one.points for one in t.values()), default={})
+        lacking = [name for name, one in marks.items() if "ModuleNotFoundError" in one.comment]
+        student.notes += [f"{name} imports a package that the grader lacks." for name in lacking]
         return marks
 
     with new_folder(Path(out).expanduser()) as partial, ThreadPoolExecutor(WORKERS) as pool:

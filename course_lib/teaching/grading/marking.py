@@ -22,13 +22,14 @@ import torch
 
 from course_lib.errors import CourseError
 from course_lib.teaching.checks import Exercise, all_exercises, judge
-from course_lib.teaching.grading.answers import find_answer
+from course_lib.teaching.grading.answers import attempts, find_answer
 from course_lib.teaching.grading.key import hidden_exercises
 
 SECONDS, MEMORY = 10.0, 3e9  # of processor time, and bytes, for one answer
 PATIENCE = 6  # times as long on the clock, for a machine that is busy with other things
 SEEDS = (101, 202, 303)  # the same random cases for everybody
 PUBLIC_POINTS, HIDDEN_POINTS = 1, 2
+UNSOLVED = "Not solved."
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,13 @@ def _without_reference(exercise: Exercise, reference: Any) -> Exercise:
     )
 
 
-def _mark_here(cells: Sequence[str], name: str, lesson: Sequence[str], key: Path) -> Mark:
+def _mark_here(
+    cells: Sequence[str], place: int, name: str, lesson: Sequence[str], key: Path
+) -> Mark:
     public, hidden = all_exercises()[name], hidden_exercises(key).get(name)
     reference = public.reference or (hidden and hidden.reference)
     try:
-        answer = find_answer(cells, name, lesson)
+        answer = find_answer(cells, place, name, lesson)
     except Exception as error:  # whatever the student's code raises is feedback
         kind = "" if isinstance(error, CourseError) else f"{type(error).__name__}: "
         return Mark(0, f"{kind}{error}")
@@ -79,7 +82,7 @@ def _mark_here(cells: Sequence[str], name: str, lesson: Sequence[str], key: Path
         for seed in SEEDS if exercise else ():
             verdict = judge(_without_reference(exercise, reference), answer, seed)  # type: ignore[arg-type]
             if verdict.status == "unsolved":
-                return Mark(points, "Not solved.")
+                return Mark(points, UNSOLVED)
             if verdict.status == "wrong":
                 which = "a hidden case, " if exercise is hidden else ""
                 return Mark(points, f"Fails on {which}{verdict.message}")
@@ -126,13 +129,9 @@ def _supervise(process: Any, seconds: float) -> str:
     return reason or "It ended Python, or crashed it."
 
 
-def mark(
-    cells: Sequence[str], name: str, lesson: Sequence[str], key: Path, seconds: float = SECONDS
-) -> Mark:
-    """The mark for one of a `lesson`'s exercises, from a notebook's code cells."""
+def _mark_apart(seconds: float, *task: Any) -> Mark:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        task = folder, cells, name, lesson, key.resolve()
-        process = _processes().Process(target=_work, args=task, daemon=True)
+        process = _processes().Process(target=_work, args=(folder, *task), daemon=True)
         process.start()
         reason = _supervise(process, seconds)
         try:
@@ -140,3 +139,14 @@ def mark(
         except (OSError, ValueError):
             return Mark(0, reason)
     return Mark(points, comment[:1000])
+
+
+def mark(
+    cells: Sequence[str], name: str, lesson: Sequence[str], key: Path, seconds: float = SECONDS
+) -> Mark:
+    """The mark for one of a `lesson`'s exercises: that of the best attempt in the code `cells`."""
+    marks = [
+        _mark_apart(seconds, cells, i, name, lesson, key.resolve()) for i in attempts(cells, name)
+    ]
+    missing = Mark(0, f"No cell defines {name}.")
+    return max(marks, key=lambda one: (one.points, one.comment != UNSOLVED), default=missing)

@@ -11,8 +11,8 @@ from course_lib.teaching.grading.answers import code_cells, defines
 
 #: "Jane Doe_123_assignsubmission_file_", as a folder or as the start of a file's name
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")
-#: "doejane_LATE_123_456_lesson.ipynb", in which 123 is the student
-_CANVAS = re.compile(r"(?P<name>\D.*?)_(?P<late>LATE_|late_)?(?P<id>\d+)_\d+_")
+#: "doejane_LATE_123_4567_lesson.ipynb", in which 123 is the student
+_CANVAS = re.compile(r"(?P<name>\D.*?)_(?P<late>LATE_|late_)?(?P<id>\d+)_\d{4,}_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ def _owner(relative: Path) -> tuple[str, str, bool] | None:
         if found := _MOODLE.match(part):
             return found["name"], found["id"], False
     if found := _CANVAS.match(relative.name):
-        return found["name"], found["id"], bool(found["late"])
+        name = relative.with_name(found["name"]).as_posix()  # folders may be students too
+        return name, found["id"], bool(found["late"])
     return None
 
 
