@@ -78,7 +78,7 @@ SLIPS = {
     "encode": [
         ("(2 * sigma**2)", "sigma**2", "too narrow"),
         ("sigma**2", "sigma", "squared"),
-        (", device=xy.device", "", "input's device"),
+        (", device=xy.device", "", "same device as the input"),
         ("    x = torch", "    xy = xy.round()\n    x = torch", "rounded"),
     ],
     "find_peaks": [

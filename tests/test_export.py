@@ -6,19 +6,21 @@ from onnxruntime import InferenceSession
 
 from course_lib import weights
 from course_lib.errors import CourseError
+from course_lib.experiments.shipping import PLANNED
 from course_lib.images import to_pillow
 from course_lib.inference import Predictor, evaluate
 from course_lib.inference import export as exporting
 from course_lib.inference.export import export
+from course_lib.inference.runtime import Planned, open_model
 from course_lib.models.chained_video import Stream
 from course_lib.models.hand_detector import all_offers
 from course_lib.models.hand_maps import estimate
 from course_lib.training.fit import plain_crops
-from tests.helpers import close
+from tests.helpers import close, tiny_model, tiny_video_chain
 
 
 def exported(name, folder, **options):
-    """The shipped model, and a function that runs its ONNX file on tensors."""
+    """The model, and a function that runs its ONNX file on tensors."""
     export(name, folder / "model.onnx", **options)
     session = InferenceSession(folder / "model.onnx", providers=["CPUExecutionProvider"])
 
@@ -42,7 +44,8 @@ def test_a_body_model_finds_the_same_joints(name, flip, people, tmp_path):
 
 
 def test_the_video_chain_carries_its_memory_from_frame_to_frame(people, tmp_path):
-    model, run = exported("chained-video", tmp_path)
+    weights.save_model(tiny_video_chain(), tmp_path / "chain.safetensors")
+    model, run = exported(tmp_path / "chain.safetensors", tmp_path)
     crops = plain_crops(people[:2], model.config.input_size)[0]
     videos = torch.stack([crops.roll(4 * t, -1) for t in range(3)], 1)
     memory = torch.zeros(2, *run.session.get_inputs()[1].shape[1:])
@@ -111,3 +114,21 @@ def test_predict_and_evaluate_run_a_half_size_file(command, people, tmp_path):
     assert evaluate("body.onnx", limit=24, progress=False).scores["PCK@0.2 (12 joints)"] > 75
     (tmp_path / "notes.onnx").write_text("This is not a model.")
     assert "not a model from" in command("predict", "photo.png", "--model", "notes.onnx")[0]
+
+
+@pytest.mark.parametrize("name", PLANNED)
+def test_a_shipped_graph_computes_what_the_librarys_network_does(name, people):
+    planned, network = open_model(name, torch.device("cpu")), weights.load_model(name)
+    images = plain_crops(people[:3], network.config.input_size)[0]
+    for batch in (images, images[:1, :, :96] if name == "hand-detector" else images[:1]):
+        torch.testing.assert_close(planned(batch), network(batch), rtol=1e-3, atol=2e-3)
+    assert not list(planned.parameters())
+
+
+def test_a_graph_holds_no_weights_and_takes_those_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "SHIPPED", tmp_path)
+    weights.save_model(tiny_model(), tmp_path / "mine.safetensors")
+    exporting.write_graph("mine")
+    weights.save_model(tiny_model(seed=1), tmp_path / "mine.safetensors")
+    images = torch.rand(3, 3, 32, 32)
+    close(Planned("mine")(images), weights.load_model("mine")(images))

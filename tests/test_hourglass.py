@@ -97,7 +97,7 @@ def test_a_later_stack_sees_the_earlier_heatmaps():
 
 
 def test_the_frozen_layers_stay_frozen_in_training_mode():
-    stem = hourglass.MobileStem(16, pretrained=False)
+    stem = hourglass.MobileStem(hourglass.hourglass_config("fast", channels=16), pretrained=False)
     stem.freeze()
     stem.train()
     before = {key: value.clone() for key, value in stem.early.state_dict().items()}

@@ -26,7 +26,6 @@ from course_lib.experiments.recipes import (
     VIDEO_RECIPES,
     Recipe,
 )
-from course_lib.experiments.shipping import FAST
 from course_lib.experiments.timing import (
     compared,
     course_training,
@@ -35,6 +34,7 @@ from course_lib.experiments.timing import (
     seconds,
 )
 from course_lib.inference.evaluation import score
+from course_lib.inference.predictor import FAST
 from course_lib.models.backbone import freeze_early_layers
 from course_lib.models.cascade import Refiner, cascade_config
 from course_lib.models.chained import ChainedPose, chain_config

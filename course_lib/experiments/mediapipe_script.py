@@ -24,8 +24,9 @@ def main(kind: str, folder: Path) -> None:
         result = model.process(pixels)
         seconds, (height, width) = time.perf_counter() - start, pixels.shape[:2]
         best = result.pose_landmarks if kind == "pose" else (result.multi_hand_landmarks or [0])[0]
-        xy = [[p.x * width - 0.5, p.y * height - 0.5] for p in best.landmark] if best else None
-        answers.append({"xy": xy, "seconds": seconds})
+        marks = best.landmark if best else []  # whose depth has the same unit as their x
+        joints = [[p.x * width - 0.5, p.y * height - 0.5, p.z * width] for p in marks]
+        answers.append({"joints": joints, "seconds": seconds})
     (folder / "answers.json").write_text(json.dumps(answers))
 
 

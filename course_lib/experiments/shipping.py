@@ -8,9 +8,9 @@ from course_lib import weights
 from course_lib.datasets.catalog import shows_photographs
 from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
-from course_lib.inference.export import export
+from course_lib.inference.export import write_graph
 from course_lib.inference.lifting import steadiness
-from course_lib.inference.predictor import OWN_FINDERS
+from course_lib.inference.predictor import FAST, OWN_FINDERS
 from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
 from course_lib.models.chained import ChainedPose
@@ -35,7 +35,7 @@ OTHERS_SCORED_ON = {
     HandGCN: _HANDS,
     HandMaps: _HANDS,
 }
-FAST = "hourglass-fast"  # which is also shipped as ONNX, without the flip test
+PLANNED = (*OWN_FINDERS, "hand-detector", "hand")  # which run in ONNX Runtime on a CPU
 STEADINESS = "median move, when enlarged and off centre"
 
 
@@ -69,7 +69,7 @@ def card_page(name: str) -> str:
         method = f"In millimetres, from {command}: true 2D, with the flip test."
     else:
         takes = f"{weights.INPUT} Here `input_size` is {config.input_size}."
-        flip = "on a CPU, where it has no flip test" if name == FAST else "with the flip test"
+        flip = "with no flip test" if name == FAST else "with the flip test"
         method = f"In percent, from {command}: whole pictures, no box, {flip}."
         if any(key.startswith("lsp-moving") for key in card.scores):
             method += " In clips the whole frame is the crop, and lower jitter is better."
@@ -102,8 +102,8 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     name = name or NAMES.get(type(model), "deeppose")
     path = weights.SHIPPED / f"{name}.safetensors"
     weights.save_model(model, path, card)  # first, because the subject finder uses shipped weights
-    if name == FAST:
-        export(name, path.with_suffix(".onnx"), flip=False, force=True, half=True)
+    if name in PLANNED:
+        write_graph(name)
     usual = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
     scored_on = OTHERS_SCORED_ON.get(type(model), usual)
     trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]

@@ -202,9 +202,8 @@ def train_model(
         options: dict[str, Any] = {"device": device, "compile": compile, "progress": progress}
         held_out = datasets.load(with_val, "val", few) if with_val else None
         options |= {"folder": folder, "settings": {"init": origin}, "card": card}
-        if teacher and taught_by:
-            options["teacher"] = weights.load_model(teacher)
-            options["settings"]["teacher"] = fingerprint(taught_by.tensors)
+        options["teacher"] = weights.load_model(teacher) if teacher else None
+        options["settings"]["teacher"] = taught_by and fingerprint(taught_by.tensors)
         return fit(model, data, schedule, how, validation=held_out, **options)
 
     history = run(model, schedule, folder, fingerprint(saved.tensors) if saved else None)

@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode
 from course_lib import weights
 from course_lib.errors import CourseError
 from course_lib.files import replacing
-from course_lib.inference.runtime import FORMAT, KEY, SUFFIX
+from course_lib.inference.runtime import FORMAT, GRAPH, KEY, SUFFIX
 from course_lib.models.body_lifter import BodyLifterConfig
 from course_lib.models.chained_video import Memory, VideoChainConfig, track
 from course_lib.models.hand_detector import DetectorConfig, all_offers
@@ -116,8 +116,10 @@ class _Answering(nn.Module):
             return self.answer(*inputs)
 
 
-def _convert(model: nn.Module, interface: Interface) -> Any:
-    """The ONNX model, for batches of any size."""
+def _convert(
+    model: nn.Module, interface: Interface, sides: Any = None, optimize: bool = True
+) -> Any:
+    """The ONNX model, for batches of any size, and pictures whose `sides` may vary too."""
     example = interface.inputs(2)
     for name in ("torch.onnx", "onnxscript"):  # their notes are about their own workings
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -127,9 +129,10 @@ def _convert(model: nn.Module, interface: Interface) -> Any:
             tuple(example.values()),
             input_names=list(example),
             output_names=interface.outputs,
-            dynamic_shapes=(tuple({0: "batch"} for _ in example),),
+            dynamic_shapes=(tuple({0: "batch"} | (sides or {}) for _ in example),),
             opset_version=OPSET,
             dynamo=True,
+            optimize=optimize,
             verbose=False,
         )
     for node in program.model.graph.all_nodes():
@@ -162,6 +165,32 @@ def _difference(content: bytes, interface: Interface) -> float:
             gap = (torch.from_numpy(theirs) - ours).abs() / ours.abs().max().clamp(min=1)
             gaps.append(gap.flatten().quantile(0.9))  # rounding may settle a tie of two peaks
     return float(torch.stack(gaps).max())
+
+
+@torch.no_grad()
+def write_graph(name: str) -> None:
+    """Write what `runtime.Planned` needs for a shipped model: its `forward`, less the weights.
+
+    The optimiser sees the weights as inputs, so each keeps its name, and none is folded away.
+    """
+    from onnxscript import ir, optimizer
+
+    network, saved = weights.load_model(name), weights.read(name)
+    outputs = ("xy", "score", "poses") if isinstance(network.config, HandMapsConfig) else ("raw",)
+    sides = dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC)
+    converted = _convert(
+        *(network, Interface(network.forward, interface_of(network).inputs, outputs)),
+        sides if isinstance(network.config, DetectorConfig) else None,
+        optimize=False,
+    )
+    graph = (model := ir.from_proto(converted)).graph
+    graph.inputs.extend(graph.initializers.pop(k) for k in saved.tensors if k in graph.initializers)
+    for weight in graph.inputs:
+        weight.const_value = None
+    converted = ir.to_proto(optimizer.optimize(model))
+    del converted.graph.value_info[:]  # the runtime works out the shapes for itself
+    with replacing(weights.SHIPPED / f"{name}{GRAPH}") as partial:
+        partial.write_bytes(converted.SerializeToString())
 
 
 @torch.no_grad()

@@ -82,7 +82,9 @@ def evaluate_hands(
         xy, _, poses = estimate_in_true_boxes(network, data, flip)
         scores = score_hands(xy, poses[-1], data)
     else:
-        detector = HandPredictor(network, device=next(network.parameters()).device).detector
+        detector = HandPredictor(
+            network, device=next(network.parameters(), torch.empty(0)).device
+        ).detector
         best = [[part[0] for part in detect(detector, sample.image, 0)] for sample in data]
         boxes, sure = map(torch.stack, zip(*best, strict=True))
         images = (sample.image for sample in data)

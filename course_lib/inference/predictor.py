@@ -23,8 +23,8 @@ from course_lib.skeletons import CUSTOM, HAND, Skeleton
 
 BATCH = 8
 BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
-FINDER = "hourglass"
-OWN_FINDERS = (FINDER, "hourglass-fast")  # the models that find their subjects themselves
+FINDER, FAST = "hourglass", "hourglass-fast"  # of which the second never takes the flip test
+OWN_FINDERS = (FINDER, FAST)  # the models that find their subjects themselves
 T = TypeVar("T")
 
 
@@ -79,7 +79,7 @@ class Predictor:
         device: str | torch.device = "auto",
         flip: bool = True,
     ) -> None:
-        self.device, self.flip = pick_device(device), flip
+        self.device, self.flip = pick_device(device), flip and model != FAST
         network = ready(model, self.device)
         if network.config.skeleton == HAND:
             raise CourseError("A picture may hold any number of hands. Use HandPredictor.")

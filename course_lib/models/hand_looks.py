@@ -41,7 +41,7 @@ def estimate_in(
     model: Any, images: Iterable[Tensor], crops: Tensor, flip: bool = True
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`estimate` in one square crop [N, 4] of each image: xy, scores and poses [L, N, K, 3]."""
-    size, device = (model.config.input_size,) * 2, next(model.parameters()).device
+    size, device = (model.config.input_size,) * 2, next(model.parameters(), crops).device
     pictures, results = iter(images), []
     for boxes in crops.split(BATCH):
         pairs = zip(islice(pictures, len(boxes)), boxes[:, None], strict=True)

@@ -56,7 +56,7 @@ def on_another_device(run: Callable[..., Tensor], *inputs: Tensor) -> Case:
         "input that is not on the CPU",
         stays_there,
         True,
-        hint="Make new tensors on the input's device, with device=xy.device.",
+        hint="Make new tensors on the same device as the input, by passing `device=`.",
     )
 
 
