@@ -1,5 +1,6 @@
 """Reading pictures as uint8 RGB tensors [3, H, W]."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,14 @@ from typing import BinaryIO
 
 import numpy as np
 import torch
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from course_lib.errors import CourseError
+
+SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png"}
+SUFFIXES |= {".ppm", ".tif", ".tiff", ".webp"}
+MOST_MEGAPIXELS = 120
 
 
 def from_pillow(picture: Image.Image) -> Tensor:
@@ -29,24 +34,39 @@ def to_pillow(image: Tensor) -> Image.Image:
     return Image.fromarray(image.permute(1, 2, 0).cpu().numpy())
 
 
-@contextmanager
-def _opened(file: str | Path | BinaryIO, heif: bool = True) -> Iterator[Image.Image]:
-    if heif:
+def _read_header(file: str | Path | BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file)
+    except UnidentifiedImageError:
         import pillow_heif  # the format that iPhones save; training has no need of it
 
         pillow_heif.register_heif_opener()
+        return Image.open(file)
+
+
+@contextmanager
+def _opened(file: str | Path | BinaryIO) -> Iterator[Image.Image]:
+    """A picture that is not yet decoded. Whatever goes wrong with it is a `CourseError`."""
     try:
-        with Image.open(file) as picture:
+        with (  # Pillow warns of large pictures that are within our limit
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            _read_header(file) as picture,
+        ):
+            if picture.width * picture.height > MOST_MEGAPIXELS * 10**6:
+                raise Image.DecompressionBombError
             yield picture
+    except Image.DecompressionBombError as error:
+        raise CourseError(f"{file} has over {MOST_MEGAPIXELS} megapixels. Shrink it.") from error
     except Exception as error:  # each decoder has its own idea of what to raise
         raise CourseError(f"Cannot read the image {file}: {error}") from error
 
 
 def upright_size(file: Path) -> tuple[int, int]:
-    """The width and height that `read_image` would give, from the file's header alone."""
+    """The width and height that `read_image` would give. Only a PNG is decoded to find out."""
     with _opened(file) as picture:
-        turned = picture.getexif().get(ExifTags.Base.Orientation, 1) > 4
-        return (picture.height, picture.width) if turned else picture.size
+        sideways = picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        swap = sideways and picture.format != "TIFF"  # whose sides Pillow has swapped already
+        return (picture.height, picture.width) if swap else picture.size
 
 
 def read_image(file: str | Path | BinaryIO, upright: bool = True) -> Tensor:
@@ -54,5 +74,7 @@ def read_image(file: str | Path | BinaryIO, upright: bool = True) -> Tensor:
 
     Research datasets were labelled on the pixels as stored, so their loaders pass `upright=False`.
     """
-    with _opened(file, upright) as picture:
-        return from_pillow(ImageOps.exif_transpose(picture) if upright else picture)
+    with _opened(file) as picture:
+        if upright:
+            ImageOps.exif_transpose(picture, in_place=True)
+        return from_pillow(picture)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -41,12 +42,20 @@ def comment_of(path: Path) -> str:
         return stream.container.metadata.get("comment", "")
 
 
+def _is_mirrored(frame: av.VideoFrame) -> bool:
+    """Whether it is to be shown flipped, as some selfie cameras and video editors ask."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    return bool(np.linalg.det(np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)) < 0)
+
+
 def read_video(path: str | Path) -> Iterator[Tensor]:
     """Each frame as uint8 RGB [3, H, W], upright and unsqueezed, as a player would show it."""
     with _video_stream(Path(path)) as stream:
         for frame in stream.container.decode(stream):  # type: ignore[attr-defined]
             width = round(frame.width * (stream.sample_aspect_ratio or 1))
             pixels = torch.from_numpy(frame.to_ndarray(width=width, format="rgb24"))
+            pixels = pixels.flip(0) if _is_mirrored(frame) else pixels  # the turn does the rest
             yield pixels.rot90(round(frame.rotation / 90)).permute(2, 0, 1)
 
 

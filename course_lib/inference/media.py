@@ -28,10 +28,11 @@ from course_lib.inference.paths import (
     is_video,
     save_drawing,
 )
-from course_lib.inference.predictor import Pose, Predictor, check_input, in_batches
+from course_lib.inference.predictor import BATCH, Pose, Predictor, check_input
 from course_lib.skeletons import HAND
 
 DRAWN_SCORE = 0.1  # a joint with a lower score is probably out of the picture, and is not drawn
+BATCH_BYTES = 100_000_000  # of pixels, after which a batch of pictures takes no more
 
 
 @dataclass
@@ -84,6 +85,18 @@ def draw_prediction(image: Tensor, pose: Pose, *others: Pose) -> Tensor:
     return torch.cat([image, paint_side_view(pose.xyz, shown, pose.skeleton, image.shape[-2])], -1)
 
 
+def _batches(pictures: Iterable[tuple[Path, Tensor]]) -> Iterator[list[tuple[Path, Tensor]]]:
+    """Lists of `BATCH` pictures, or of fewer if they are large."""
+    batch = []
+    for picture in pictures:
+        batch.append(picture)
+        if len(batch) == BATCH or sum(image.nbytes for _, image in batch) > BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
 @dataclass
 class _Job:
     predictor: Predictor | HandPredictor
@@ -113,7 +126,7 @@ class _Job:
         return ((frame, [pose]) for frame, pose in self.predictor.follow(frames, self.box))
 
     def images(self, files: Iterable[Path]) -> Iterator[dict[str, Any]]:
-        for batch in in_batches(self.readable(files)):
+        for batch in _batches(self.readable(files)):
             found = self.subjects([image for _, image in batch])
             for (path, image), poses in zip(batch, found, strict=True):
                 if path in self.drawings:
@@ -193,7 +206,8 @@ def predict(
         except (KeyboardInterrupt, OSError):
             if json_path and result.records:
                 rescued = json_path.with_suffix(".partial.json")
-                rescued.write_text(result.to_json(), encoding="utf-8")
+                with replacing(rescued) as partial:
+                    partial.write_text(result.to_json(), encoding="utf-8")
                 print(f"Stopped early. The poses so far are in {rescued}", file=sys.stderr)
             raise
         if not result.records:  # and so an earlier JSON file is left as it was

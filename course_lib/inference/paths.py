@@ -1,19 +1,17 @@
 """Which files to predict on, and where their drawings go without replacing anybody's picture."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from PIL import ExifTags, Image
 from torch import Tensor
 
-from course_lib import videos
+from course_lib import images, videos
 from course_lib.errors import CourseError
 from course_lib.files import replacing
-from course_lib.images import to_pillow
 
-IMAGE_SUFFIXES = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png"}
-IMAGE_SUFFIXES |= {".ppm", ".tif", ".tiff", ".webp"}
-SUFFIXES = IMAGE_SUFFIXES | videos.SUFFIXES
+SUFFIXES = images.SUFFIXES | videos.SUFFIXES
 SIGNATURE = "Drawn by pose-course"  # in the metadata of every drawing
 
 
@@ -26,7 +24,7 @@ def save_drawing(image: Tensor, path: Path) -> None:
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = SIGNATURE
     with replacing(path) as partial:
-        to_pillow(image).save(partial, quality=92, exif=exif)
+        images.to_pillow(image).save(partial, quality=92, exif=exif)
 
 
 def is_drawing(path: Path) -> bool:
@@ -65,14 +63,16 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
 def drawing_paths(files: list[Path], folder: Path) -> dict[Path, Path]:
     """photo.jpg is drawn to photo_pose.jpg or, if that is taken, to photo-2_pose.jpg."""
     taken, targets = {str(file.resolve()).casefold() for file in files}, {}
+    tried: Counter[str] = Counter()  # or a thousand folders of 0001.jpg would each start from 1
     for file in files:
         suffix = ".mp4" if is_video(file) else ".png" if file.suffix.lower() == ".png" else ".jpg"
-        target, copy = folder / f"{file.stem}_pose{suffix}", 1
-        while (key := str(target.resolve()).casefold()) in taken or (
-            target.exists() and not is_drawing(target)
-        ):
-            copy += 1
-            target = folder / f"{file.stem}-{copy}_pose{suffix}"
-        taken.add(key)
-        targets[file] = target
+        name = f"{file.stem}{suffix}".casefold()
+        while file not in targets:
+            tried[name] += 1
+            copy = f"-{tried[name]}" if tried[name] > 1 else ""
+            target = folder / f"{file.stem}{copy}_pose{suffix}"
+            key = str(target.resolve()).casefold()
+            if key not in taken and (not target.exists() or is_drawing(target)):
+                taken.add(key)
+                targets[file] = target
     return targets
