@@ -6,6 +6,7 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,6 +27,7 @@ class Archive:
     landmark_sha256: str | None = None  # for mirrors whose archives are not the same bytes
 
 
+_BAD_COPY = (OSError, ValueError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 _LSP_MIRROR = (
     "https://github.com/ruananswer/Articulated_Pose_Estimation_1/archive/"
     "1166a17316f38bf31c5ca0ee4c7a26cc7c4c97f2.zip"
@@ -123,7 +125,7 @@ def _fetch(archive: Archive, downloads: Path, scratch: Path, progress: bool) -> 
                     )
                 )
             return _unpack(file, archive, Path(tempfile.mkdtemp(dir=scratch)))
-        except (OSError, ValueError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
+        except _BAD_COPY as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
                 raise  # the fault is on this machine, so keep what has arrived
             kept.unlink(missing_ok=True)
@@ -133,6 +135,14 @@ def _fetch(archive: Archive, downloads: Path, scratch: Path, progress: bool) -> 
         f"No mirror gave a good copy of {archive.landmark}:{tried}\n"
         "Give another address or a file with --url, or unpack a copy as data/README.md shows."
     )
+
+
+def _install(whole: Path, folder: Path) -> None:
+    """Put a dataset in place by one rename, so that a kill leaves either all of it or none."""
+    if folder.exists():
+        shutil.copytree(folder, whole, symlinks=True, dirs_exist_ok=True)  # its hidden files
+        shutil.rmtree(folder)
+    whole.rename(folder)
 
 
 def download(name: str, urls: Sequence[str] = (), progress: bool = True) -> Path:
@@ -150,16 +160,15 @@ def download(name: str, urls: Sequence[str] = (), progress: bool = True) -> Path
         raise CourseError(f"{name} needs {len(archives)} addresses, for these in order: {parts}.")
     if urls:
         archives = [replace(a, mirrors=(url,)) for a, url in zip(archives, urls, strict=True)]
-    downloads = data_home() / f".{name}-downloads"
+    target = folder.resolve()  # which may be on another disk, and a rename cannot cross disks
+    downloads = target.with_name(f".{name}-downloads")
     downloads.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=downloads) as scratch:
         whole = Path(scratch) / name
         whole.mkdir()
         for archive in archives:
-            for entry in _fetch(archive, downloads, Path(scratch), progress).iterdir():
+            for entry in _fetch(archive, downloads, Path(scratch), progress).glob("[!.]*"):
                 entry.replace(whole / entry.name)
-        folder.mkdir(exist_ok=True)
-        for entry in whole.glob("[!.]*"):
-            shutil.move(entry, folder)
+        _install(whole, target)
     shutil.rmtree(downloads)
     return folder
