@@ -1,7 +1,7 @@
 """The one exception that means "your input, not our bug"."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 
@@ -15,3 +15,8 @@ def choose(noun: str, name: str, options: Mapping[str, T]) -> T:
     if name not in options:
         raise CourseError(f"There is no {noun} {name!r}. Choose from: {', '.join(options)}.")
     return options[name]
+
+
+def refuse_constant(name: str) -> NoReturn:
+    """As the `parse_constant` of `json.loads`, which would otherwise let NaN and Infinity in."""
+    raise ValueError(f"it has {name} where a number should be")

@@ -1,5 +1,6 @@
 """What a label file says about one person, and how that becomes a `Sample`."""
 
+import json
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from course_lib import geometry
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, refuse_constant
 from course_lib.images import read_image
 from course_lib.samples import Sample
 from course_lib.skeletons import Skeleton
@@ -50,6 +51,25 @@ def read_matlab(path: Path, key: str, **options: Any) -> Any:
             return loadmat(file, **options)[key]
     except Exception as error:  # scipy raises half a dozen types for a damaged file
         raise CourseError(f"Cannot read {key!r} from {path}: {error!r}") from error
+
+
+def read_json(path: Path) -> Any:
+    """The contents of a JSON file, in which every number must be finite."""
+    try:
+        return json.loads(path.read_bytes(), parse_constant=refuse_constant)
+    except ValueError as error:
+        raise CourseError(f"Cannot read {path}: {error}.") from error
+
+
+def read_numbers(path: Path) -> list[float]:
+    """All the numbers in a text file, which has spaces or commas between them."""
+    numbers: list[float] = []
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        try:
+            numbers += map(float, line.replace(",", " ").split())
+        except ValueError as error:
+            raise CourseError(f"Cannot read line {number} of {path}: {error}.") from error
+    return numbers
 
 
 def from_matlab(xy: Any) -> Tensor:

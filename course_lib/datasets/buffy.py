@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from course_lib import geometry
-from course_lib.datasets.annotation import Annotation, from_matlab
+from course_lib.datasets.annotation import Annotation, from_matlab, read_numbers
 from course_lib.errors import CourseError
 
 EPISODES = {"train": (3, 4), "test": (2, 5, 6)}
@@ -40,7 +40,7 @@ def read_buffy(folder: Path, split: str) -> list[Annotation]:
     everything = torch.ones(10, dtype=torch.bool)
     for episode in EPISODES[split]:
         labels = folder / "data" / f"buffy_s5e{episode}_sticks.txt"
-        numbers = [float(word) for word in labels.read_text(encoding="utf-8-sig").split()]
+        numbers = read_numbers(labels)
         if not numbers or len(numbers) % 25:
             raise CourseError(f"{labels} should give a frame number and 24 coordinates per frame.")
         for start in range(0, len(numbers), 25):

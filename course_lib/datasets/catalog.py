@@ -332,7 +332,7 @@ def load(name: str, split: str = "train", limit: int | None = None) -> PoseDatas
             people = read(folder, split)
         except CourseError:
             raise
-        except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
             raise CourseError(f"Cannot read the labels in {folder}: {error!r}") from error
         return decode(
             first_few(with_pictures(people), limit), info.skeleton, title, info.largest_box

@@ -1,12 +1,11 @@
 """COCO person keypoints."""
 
-import json
 from pathlib import Path
 
 import torch
 
 from course_lib import geometry
-from course_lib.datasets.annotation import Annotation
+from course_lib.datasets.annotation import Annotation, read_json
 
 MARGIN = 1.25
 
@@ -14,7 +13,7 @@ MARGIN = 1.25
 def read_coco(folder: Path, split: str) -> list[Annotation]:
     """Flags are 0 for unlabelled, 1 for hidden and 2 for visible. Crowds are skipped."""
     labels = folder / "annotations" / f"person_keypoints_{split}2017.json"
-    content = json.loads(labels.read_bytes())
+    content = read_json(labels)
     paths = {item["id"]: folder / f"{split}2017" / item["file_name"] for item in content["images"]}
     people = []
     for person in sorted(content["annotations"], key=lambda person: person["image_id"]):

@@ -38,7 +38,9 @@ EGO_POSE = torch.tensor(
 
 def _tips(path: Path) -> Iterator[Tensor]:
     """The first five points [5, 3] of each line. Semicolons part points, and commas numbers."""
-    for number, line in enumerate(path.read_text("utf-8-sig").strip().splitlines(), 1):
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        if not line.strip():
+            continue
         try:
             points = [point.split(",") for point in line.split(";")[:5]]
             yield torch.tensor([[float(v.strip() or 0) for v in point] for point in points]).view(

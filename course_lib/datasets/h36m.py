@@ -3,7 +3,6 @@
 Its world has z up, and is turned on reading so that y is.
 """
 
-import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from torch import Tensor
 
 from course_lib import geometry
 from course_lib.cameras import Camera
+from course_lib.datasets.annotation import read_json
 from course_lib.datasets.pickled import read_npz_dictionary
 from course_lib.datasets.views import Views
 from course_lib.errors import CourseError
@@ -51,7 +51,7 @@ def _camera_numbers(folder: Path, subject: int, index: int) -> list[Any]:
             group = file[f"subject{subject}/camera{index + 1}"]
             return [group["R"][:].T, *(group[key][:].ravel() for key in "Tfckp")]
     if (path := folder / "camera-parameters.json").exists():
-        table = json.loads(path.read_bytes())
+        table = read_json(path)
         outer = table["extrinsics"][f"S{subject}"][CAMERAS[index]]
         inner = table["intrinsics"][CAMERAS[index]]
         rotation, matrix = np.array(outer["R"]), np.array(inner["calibration_matrix"])
@@ -66,7 +66,10 @@ def _camera_numbers(folder: Path, subject: int, index: int) -> list[Any]:
 def read_cameras(folder: Path, subjects: tuple[int, ...]) -> Camera:
     """The four cameras of each subject in turn [4 × subjects]."""
     rows = [_camera_numbers(folder, s, index) for s in subjects for index in range(len(CAMERAS))]
-    rotation, eye, focal, middle, radial, tangential = map(_tensor, zip(*rows, strict=True))
+    columns = [_tensor(column) for column in zip(*rows, strict=True)]
+    if not all(column.isfinite().all() for column in columns):
+        raise CourseError(f"A number is missing from the cameras in {folder}.")
+    rotation, eye, focal, middle, radial, tangential = columns
     zero = torch.zeros(len(rows))
     intrinsics = geometry.affine(focal[:, 0], zero, middle[:, 0], zero, focal[:, 1], middle[:, 1])
     return Camera(rotation @ _Y_UP.T, eye @ _Y_UP.T, intrinsics, torch.cat([radial, tangential], 1))

@@ -1,6 +1,5 @@
 """The published datasets whose hands have all 21 joints. Each reader gives OpenPose's order."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from course_lib import cameras, geometry, hands
-from course_lib.datasets.annotation import Annotation, read_matlab
+from course_lib.datasets.annotation import Annotation, read_json, read_matlab, read_numbers
 from course_lib.datasets.pickled import read_dictionary
 from course_lib.errors import CourseError
 
@@ -68,10 +67,10 @@ def read_rhd(folder: Path, split: str) -> list[Annotation]:
 
 def _cmu_tables(folder: Path, split: str) -> Iterator[tuple[Path, Any]]:
     for labels in sorted((folder / "hand_labels" / f"manual_{split}").glob("[!.]*.json")):
-        yield labels.with_suffix(".jpg"), json.loads(labels.read_bytes())["hand_pts"]
+        yield labels.with_suffix(".jpg"), read_json(labels)["hand_pts"]
     panoptic = folder / "hand143_panopticdb"
     if split == "train" and panoptic.exists():
-        entries = json.loads((panoptic / "hands_v143_14817.json").read_bytes())["root"]
+        entries = read_json(panoptic / "hands_v143_14817.json")["root"]
         for index, entry in enumerate(entries):
             yield panoptic / "imgs" / f"{index:08}.jpg", entry["joint_self"]
 
@@ -87,11 +86,9 @@ def read_cmu_hands(folder: Path, split: str) -> list[Annotation]:
 
 
 def _numbers(path: Path, columns: int) -> Tensor:
-    try:
-        words = path.read_text("utf-8-sig").replace(",", " ").split()
-        return _floats([float(word) for word in words], 21, columns)
-    except (ValueError, RuntimeError) as error:
-        raise CourseError(f"{path} should hold {21 * columns} numbers: {error}") from error
+    if len(numbers := read_numbers(path)) != 21 * columns:
+        raise CourseError(f"{path} should hold {21 * columns} numbers, not {len(numbers)}.")
+    return _floats(numbers, 21, columns)
 
 
 def read_ganerated(folder: Path, split: str) -> list[Annotation]:
@@ -110,7 +107,7 @@ def read_freihand(folder: Path, split: str) -> list[Annotation]:
     """The training pictures show every pose four times over, in order. Its 3D is in metres."""
     name = {"train": "training", "test": "evaluation"}[split]
     xyz, intrinsics = (
-        _floats(json.loads((folder / f"{name}_{key}.json").read_bytes()), -1, rows, 3)
+        _floats(read_json(folder / f"{name}_{key}.json"), -1, rows, 3)
         for key, rows in (("xyz", 21), ("K", 3))
     )
     xy, found = cameras.project(xyz, intrinsics), []

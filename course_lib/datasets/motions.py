@@ -93,5 +93,5 @@ def load_views(
         return read_h36m(folder, split, Path(detections) if detections else None).thinned(limit)
     except CourseError:
         raise
-    except (OSError, ValueError, KeyError, RuntimeError, SyntaxError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SyntaxError) as error:
         raise CourseError(f"Cannot read Human3.6M from {folder}: {error!r}") from error

@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,11 @@ import numpy as np
 
 from course_lib.errors import CourseError
 
-_ARRAY_PARTS = {"ndarray", "dtype", "_reconstruct", "scalar"}
-_DAMAGE = (OSError, zipfile.BadZipFile, pickle.UnpicklingError, KeyError, ValueError, EOFError)
+#: All that NumPy's pickles call to rebuild an array
+_ARRAY_PARTS = {"numpy.ndarray", "numpy.dtype", "numpy._core.numeric._frombuffer"}
+_ARRAY_PARTS |= {"numpy._core.multiarray._reconstruct", "numpy._core.multiarray.scalar"}
+_DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, EOFError)
+_WRONG_CONTENTS = (KeyError, ValueError, TypeError, AttributeError)
 
 
 class _DataOnly(pickle.Unpickler):
@@ -20,7 +24,7 @@ class _DataOnly(pickle.Unpickler):
         if (module, name) == ("_codecs", "encode"):  # how older NumPy's pickles spell bytes
             return lambda text, _: text.encode("latin-1")
         current = module.replace(".core", "._core")  # as NumPy 2 calls it
-        if current in ("numpy", "numpy._core.multiarray") and name in _ARRAY_PARTS:
+        if f"{current}.{name}" in _ARRAY_PARTS:
             return super().find_class(current, name)
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not plain data")
 
@@ -30,7 +34,7 @@ def read_dictionary(path: Path) -> dict[Any, Any]:
     try:
         with path.open("rb") as file:
             return dict(_DataOnly(file, encoding="latin-1").load())
-    except (*_DAMAGE, TypeError) as error:
+    except (*_DAMAGE, *_WRONG_CONTENTS) as error:
         raise CourseError(f"Cannot read {path}: {error}") from error
 
 
@@ -41,5 +45,5 @@ def read_npz_dictionary(path: Path, key: str) -> dict[str, Any]:
             np.lib.format.read_magic(file)
             np.lib.format.read_array_header_1_0(file)
             return dict(_DataOnly(file).load().item())
-    except _DAMAGE as error:
+    except (*_DAMAGE, *_WRONG_CONTENTS) as error:
         raise CourseError(f"Cannot read {key} from {path}: {error}") from error

@@ -5,17 +5,17 @@ size, then x, y and optionally a flag for each joint. Coordinates are shares of 
 once it has been turned as its EXIF tag says.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from PIL import ExifTags, Image
 from torch import Tensor
 
+from course_lib import images
 from course_lib.datasets.annotation import Annotation
 from course_lib.errors import CourseError
 from course_lib.skeletons import HAND, Skeleton
 
-PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 BLOCK, GUARD = 200, 30  # ids. A video of hand-keypoints has 30 frames.
 
 
@@ -24,7 +24,7 @@ def to_pixels(shares: Tensor, size: Tensor) -> Tensor:
     return shares * size - 0.5
 
 
-def _subject(line: str, picture: Path, joints: int) -> Annotation:
+def _subject(line: str, picture: Path, size: Tensor, joints: int) -> Annotation:
     numbers = torch.tensor([float(word) for word in line.split()])
     if len(numbers) - 5 not in (2 * joints, 3 * joints):
         raise ValueError(f"it has {len(numbers)} numbers, not {5 + 3 * joints} or {5 + 2 * joints}")
@@ -32,26 +32,35 @@ def _subject(line: str, picture: Path, joints: int) -> Annotation:
     if not ((numbers[1:5] - 0.5).abs() <= 1.5).all() or not table.isfinite().all():
         raise ValueError("its coordinates must be shares of the picture's sides, from 0 to 1")
     flags = table[:, 2] if table.shape[1] == 3 else 2 * (table > 0).any(1)
-    with Image.open(picture) as opened:
-        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
-        size = torch.tensor(opened.size[::-1] if orientation > 4 else opened.size)
     box = torch.cat([to_pixels(numbers[1:3], size), numbers[3:5] * size])
     xy = to_pixels(table[:, :2], size)
-    return Annotation(picture, xy, flags > 0, flags > 1, person_box=box, upright=orientation > 1)
+    return Annotation(picture, xy, flags > 0, flags > 1, person_box=box, upright=True)
+
+
+def _subjects(labels: Path, picture: Path, joints: int) -> Iterator[Annotation]:
+    size = torch.tensor(images.upright_size(picture))
+    for number, line in enumerate(labels.read_text("utf-8-sig", "replace").splitlines(), 1):
+        try:
+            if line.strip():
+                yield _subject(line, picture, size, joints)
+        except ValueError as error:
+            raise CourseError(f"Cannot read line {number} of {labels}: {error}.") from error
+
+
+def _files(folder: Path, suffixes: set[str]) -> Iterator[tuple[Path, Path]]:
+    """Each file of these kinds, after the path that a picture and its labels have in common."""
+    for path in sorted(folder.rglob("[!.]*"), key=lambda path: (path.name, path)):
+        if path.suffix.lower() in suffixes:
+            yield path.relative_to(folder).with_suffix(""), path
 
 
 def read_yolo_pose(folder: Path, skeleton: Skeleton) -> list[Annotation]:
     """Every subject under `folder`, which holds `images/` and `labels/`. Flags are as in COCO."""
-    pictures = [p for p in (folder / "images").rglob("[!.]*") if p.suffix.lower() in PICTURES]
-    subjects = []
-    for picture in sorted(pictures, key=lambda path: (path.name, path)):
-        labels = (folder / "labels" / picture.relative_to(folder / "images")).with_suffix(".txt")
-        text = labels.read_text("utf-8-sig", "replace") if labels.exists() else ""  # nobody there
-        for number, line in enumerate(text.splitlines(), 1):
-            try:
-                subjects += [_subject(line, picture, len(skeleton))] if line.strip() else []
-            except ValueError as error:
-                raise CourseError(f"Cannot read line {number} of {labels}: {error}.") from error
+    labels = dict(_files(folder / "labels", {".txt"}))
+    subjects: list[Annotation] = []
+    for name, picture in _files(folder / "images", images.SUFFIXES):
+        if name in labels:  # or else nobody is in it
+            subjects += _subjects(labels[name], picture, len(skeleton))
     return subjects
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, refuse_constant
 from course_lib.files import replacing
 
 FORMAT = 1
@@ -128,7 +128,7 @@ def recorded(claim: str, folder: str | Path = RECORDED) -> Record:
         there = ", ".join(recorded_names(path.parent)) or "none"
         raise CourseError(f"There is no result for {claim!r} in {path.parent}. It has: {there}.")
     try:
-        entries = json.loads(path.read_bytes())
+        entries = json.loads(path.read_bytes(), parse_constant=refuse_constant)
         newer = entries.pop("format") > FORMAT
         if not newer:
             variants = {label: Series(**given) for label, given in entries["variants"].items()}

@@ -1,7 +1,7 @@
 """Two ways to get more from trained image chains: beam search, and an ensemble of two scales."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import torch.nn.functional as F
@@ -88,6 +88,9 @@ class Ensemble(nn.Module):
         fine, coarse = self.fine.logits(images, flip), self.coarse.logits(small, flip)
         logits = (fine + F.interpolate(coarse, fine.shape[-2:], mode="bilinear")) / 2
         return read_maps(logits, images.shape[-1], self.config.fine.radius)
+
+    def loss(self, *batch: Tensor) -> NoReturn:
+        raise CourseError("An ensemble is not trained. Fit each chain, and then call `ensemble`.")
 
 
 def ensemble(one: Any, other: Any) -> Ensemble:

@@ -6,7 +6,7 @@ The path of the label file goes wherever a dataset's name does.
 import csv
 import zlib
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from course_lib import geometry
@@ -23,6 +23,7 @@ from course_lib.images import upright_size
 READERS = {".json": read_coco_json, ".yaml": read_yolo_yaml, ".yml": read_yolo_yaml}
 READERS |= {".csv": read_points_csv, ".tsv": read_points_csv}
 SMALLEST = 4  # pixels that a subject's joints must span
+MOST_MEGABYTES = 500  # of a label file, which is read whole
 
 
 def is_label_file(name: str | Path) -> bool:
@@ -55,17 +56,19 @@ def _read(path: Path, state: str) -> Labels:
         raise CourseError(f"Cannot read {path}: it has no {error}.") from error
     except (ValueError, TypeError, IndexError, AttributeError, csv.Error) as error:
         raise CourseError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
+    if not labels.subjects:
+        raise CourseError(f"{path} labels no subject.")
     framed = [_framed(one) for one in labels.subjects]
     kept = [one for one in framed if one.person_box[2:].max() >= SMALLEST]  # type: ignore[index]
     if not kept:
         raise CourseError(
             f"No subject in {path} has joints that lie {SMALLEST} pixels apart. Are they in pixels?"
         )
+    size_of = cache(upright_size)
     for one in kept:
-        whole = geometry.image_box(upright_size(one.path))
-        if (geometry.normalize(one.xy[one.labelled], whole).abs() > 0.5).any(
-            -1
-        ).float().mean() > 0.5:
+        whole = geometry.image_box(size_of(one.path))
+        outside = (geometry.normalize(one.xy[one.labelled], whole).abs() > 0.5).any(-1)
+        if outside.float().mean() > 0.5:
             raise CourseError(
                 f"In {path}, most of a subject lies outside {one.path}. Was it resized?"
             )
@@ -81,6 +84,8 @@ def read_labels(name: str | Path) -> Labels:
     """The subjects that can be used, each with its crop, and a split for every picture."""
     if not (path := Path(name).expanduser().absolute()).is_file():
         raise CourseError(f"There is no label file {path}.")
+    if path.stat().st_size > MOST_MEGABYTES * 10**6:
+        raise CourseError(f"{path} is over {MOST_MEGABYTES} MB. Split it into several files.")
     return _read(path, _state(path))
 
 

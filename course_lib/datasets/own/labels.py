@@ -1,11 +1,12 @@
 """What the readers of your own labels have in common: the skeleton, and finding each picture."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from course_lib.datasets.annotation import Annotation
 from course_lib.errors import CourseError
@@ -58,6 +59,12 @@ def split_named(text: str) -> str:
     return found[1] if found else ""
 
 
+def _endings(path: PurePath) -> list[tuple[str, ...]]:
+    """a/b/c, then b/c, then c, with each accent as one character, which on a Mac may be two."""
+    parts = tuple(unicodedata.normalize("NFC", part) for part in path.parts)
+    return [parts[start:] for start in range(len(parts))]
+
+
 @dataclass(frozen=True)
 class Pictures:
     """Finds the pictures that a label file names, even if they have moved since it was written."""
@@ -71,22 +78,24 @@ class Pictures:
         return folder.parent if folder.name.lower() in ("annotations", "labels") else folder
 
     @cached_property
-    def by_name(self) -> dict[str, list[Path]]:
+    def by_ending(self) -> dict[tuple[str, ...], list[Path]]:
         index = defaultdict(list)
         for path in sorted(self.root.rglob("[!.]*")):
-            index[path.name].append(path)
+            for ending in _endings(path):
+                index[ending].append(path)
         return index
 
     def find(self, name: str) -> Path:
         """The file at that path, or else the one whose path ends most like it."""
         written = PureWindowsPath(name.strip())  # which takes either kind of slash
+        if not written.name:
+            raise CourseError("a picture's name is missing")
         subset = self.labels.stem.rpartition("_")[2]  # as in person_keypoints_val2017.json
         folders = [self.labels.parent, self.root, self.root / "images"]
         folders += [self.root / subset, self.root / "images" / subset]
         found = [path for f in folders if (path := f / written.as_posix()).is_file()][:1]
-        found = found or self.by_name.get(written.name, [])
-        for depth in range(2, len(written.parts) + 1):
-            found = [p for p in found if p.parts[-depth:] == written.parts[-depth:]] or found
+        for ending in _endings(written):
+            found = found or self.by_ending.get(ending, [])
         if len(found) != 1:
             count = "several pictures" if found else "no picture"
             raise CourseError(f"{self.root} holds {count} called {written.name!r}")

@@ -7,6 +7,7 @@ cat.jpg,102.5,40,310,88,...                  cat.jpg,nose,102.5,40
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -39,12 +40,16 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
         for place, (_, header) in enumerate(rows[:20]):
             if "image" in map(_key, header) and sum(map(bool, header)) >= 4:
                 body = [(n, row) for n, row in rows[place + 1 :] if any(row) and row != header]
+                if not body:
+                    raise CourseError("it has no rows under its header")
                 return header, body, separator
     raise CourseError(_NEEDS_HEADER)
 
 
 def _points(header: Sequence[str], line: int, row: dict[str, str]) -> Iterator[Point]:
     if {"joint", "x", "y"} <= row.keys():
+        if not row["joint"]:
+            raise CourseError("a joint's name is missing")
         yield row.get("subject"), row["joint"], row["x"], row["y"]
         return
     axes = map(_AXIS.fullmatch, (heading for heading in header if "box" not in heading.lower()))
@@ -74,26 +79,30 @@ def read_points_csv(path: Path) -> Labels:
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise CourseError(f"it has two columns for {twice[0]!r}")
     found: dict[tuple[Path, object], dict[str, list[float]]] = {}
-    splits = {}
+    splits: dict[Path, str] = {}
+    spellings: dict[str, str] = {}  # "Nose" and "nose" are one joint, spelt as it first was
     for line, cells in rows:
         try:
             if any(cells[len(keys) :]):
                 raise CourseError("it has more cells than the header. Is there a decimal comma?")
             row = dict(zip(keys, [*cells, *[""] * len(keys)], strict=False))
             picture, split = pictures.find(row["image"]), row.get("split", "")
-            splits[picture] = split_named(split or path.stem)
-            if split and not splits[picture]:
+            if split and not split_named(split):
                 raise CourseError(f"the split must be train, val or test, not {split!r}")
-            for subject, joint, *xy in _points(header, line, row):
+            if split and splits.setdefault(picture, split_named(split)) != split_named(split):
+                raise CourseError(f"{picture.name} is in both {splits[picture]} and {split}")
+            for subject, name, *xy in _points(header, line, row):
+                joint = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
                 if joint in (points := found.setdefault((picture, subject), {})):
                     raise CourseError(f"{joint} comes twice. Add a `subject` column")
                 points[joint] = [_number(text, separator) for text in xy]
         except CourseError as error:
             raise CourseError(f"line {line}: {error}") from None
-    skeleton = skeleton_of(list(dict.fromkeys(j for points in found.values() for j in points)))
+    skeleton = skeleton_of(list(spellings.values()))
     subjects = []
     for (picture, _), points in found.items():
         table = torch.tensor([points.get(joint, [math.nan] * 2) for joint in skeleton.joints])
         labelled = table.isfinite().all(-1) & (table > 0).any(-1)
         subjects.append(Annotation(picture, table, labelled, labelled, upright=True))
-    return Labels(skeleton, subjects, splits)
+    by_file_name = {picture: split_named(path.stem) for picture, _ in found}
+    return Labels(skeleton, subjects, by_file_name | splits)

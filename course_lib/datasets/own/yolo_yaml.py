@@ -33,6 +33,8 @@ def read_yolo_yaml(path: Path) -> Labels:
         about = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise CourseError(str(error)) from error
+    if not isinstance(about, dict):
+        raise CourseError("it needs lines such as `kpt_shape: [17, 3]`")
     count = about["kpt_shape"][0]
     names = about.get("kpt_names") or [f"point_{row}" for row in range(count)]
     names = next(iter(names.values())) if isinstance(names, dict) else names  # by class
@@ -45,6 +47,9 @@ def read_yolo_yaml(path: Path) -> Labels:
         raise CourseError("there are no images/ and labels/ beside it, or one folder down")
     subjects = [one for root in roots for one in read_yolo_pose(root, skeleton)]
     splits = {one.path: _split_of(one.path, path, about) for one in subjects}
+    train, found = str(about.get("train") or ""), set(splits.values())
+    if train and not train.endswith(".txt") and "train" not in found and "" in found:
+        raise CourseError(f"`train` names {train}, but there is no labelled picture there")
     if any(splits.values()):  # then a folder that belongs to none is not part of the dataset
         subjects = [one for one in subjects if splits[one.path]]
     return Labels(skeleton, subjects, splits)
