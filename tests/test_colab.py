@@ -12,7 +12,7 @@ import pytest
 
 from course_lib.teaching import build, cells
 from course_lib.teaching.grading.key import copy_package
-from course_lib.viz.views import PLOTLY_MIME, WIDGET_MIME
+from course_lib.viz.views import WIDGET_MIME
 from tests.helpers import tiny_lesson
 
 pytestmark = pytest.mark.colab
@@ -42,12 +42,13 @@ def colab(tmp_path_factory):
         command = [folder / "venv/bin/python", *words]
         return subprocess.check_output(command, cwd=cwd, env=env, text=True)
 
+    run("-m", "pip", "uninstall", "--yes", "setuptools")  # a new venv's, which is too old for torch
     run("-m", "pip", "install", *COLAB)
     return run
 
 
 @pytest.mark.parametrize(
-    ("number", "view"), [("04", "image/png"), ("08", PLOTLY_MIME), ("00", WIDGET_MIME)]
+    ("number", "view"), [("04", "image/png"), ("08", "Plotly.newPlot"), ("00", WIDGET_MIME)]
 )
 def test_a_lesson_installs_the_course_upgrades_nothing_and_runs(number, view, colab, tmp_path):
     def others():
@@ -63,5 +64,5 @@ def test_a_lesson_installs_the_course_upgrades_nothing_and_runs(number, view, co
     nbformat.write(notebook, tmp_path / "lesson.ipynb")
     colab("-c", EXECUTE, cwd=tmp_path)
     outputs = [o for c in build.read(tmp_path / "lesson.ipynb").cells for o in c.get("outputs", [])]
-    assert any(view in output.get("data", {}) for output in outputs)
+    assert any(view in str(output.get("data")) for output in outputs)
     assert "site-packages" in outputs[-1].text and set(COLAB) <= before == others()

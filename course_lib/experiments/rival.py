@@ -71,7 +71,10 @@ def _scores(answers: Answers, data: PoseDataset) -> dict[str, float]:
     """A body that was not found is wrong. A hand that was not found is left out."""
     xy, truth, labelled = answers.xy, data.labels["xy"], data.labels["labelled"]
     found = xy.isfinite().all(-1).all(-1)
-    scores = {"one picture (ms)": 1e3 * answers.seconds, "found (%)": 100 * found.float().mean()}
+    scores: dict[str, Any] = {
+        "one picture (ms)": 1e3 * answers.seconds,
+        "found (%)": 100 * found.float().mean(),
+    }
     if data.skeleton == HAND:
         aligned = space.pa_mpjpe(answers.xyz[found], data.labels["xyz"][found])
         scores["2D error (pixels)"] = metrics.errors(xy, truth)[found].mean()

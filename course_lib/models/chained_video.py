@@ -174,6 +174,8 @@ class Stream(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
+        if not isinstance(model.config, VideoChainConfig):
+            raise CourseError("Only a video chain has a memory. `for_one_video` takes any model.")
         self.model, self.config = model, model.config
         self.memory: Memory | None = None
 

@@ -36,6 +36,9 @@ class ViTPoseConfig:
 class ViTPose(nn.Module):
     """Images [B, 3, H, W] in 0..1 to logits [1, B, K, H / 4, W / 4], like one hourglass."""
 
+    mean: Tensor
+    std: Tensor
+
     def __init__(self, config: ViTPoseConfig, pretrained: bool = False) -> None:
         super().__init__()
         if config.input_size < 1 or config.input_size % (2 * STRIDE):

@@ -28,15 +28,25 @@ SETTINGS = {
     "html_show_copyright": False,
     "html_copy_source": False,
     "html_static_path": ["_static"],
+    "html_css_files": ["course.css"],
+    "exclude_patterns": ["notebooks/exercises"],
     "html_math_renderer": "mathml",
     "extensions": ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.viewcode", __name__],
     "myst_enable_extensions": ["dollarmath"],
     "myst_heading_anchors": 3,
     "nb_execution_mode": "off",
     "default_role": "literal",
+    "autodoc_default_options": {"members": True, "ignore-module-all": True},
+    "autodoc_inherit_docstrings": False,
     "autodoc_member_order": "bysource",
     "autodoc_mock_imports": ["otter"],
 }
+#: Room for a line of code of 100 characters, and some air round formulas and hints
+STYLE = """
+@media (min-width: 82em) { .content { width: 54em; } }
+math[display=block] { margin: 1em 0; }
+details { margin-bottom: 0.6em; }
+"""
 #: The sections of the site, and the checkout's files in each
 SECTIONS = {
     "Lessons": ["notebooks/[0-9][0-9]_*.ipynb"],
@@ -44,9 +54,9 @@ SECTIONS = {
     "Model cards": ["course_lib/weights/*.md"],
 }
 #: Links to what the site leaves out. The instructor's folder holds answers.
-_LEFT_OUT = re.compile(
-    r"\[([^\]]+)\]\([./]*(?:instructor/|notebooks/exercises/|environment|LICENSE)[^)]*\)"
-)
+_LEFT_OUT = re.compile(r"\[([^\]]+)\]\([./]*(?:instructor/|environment|LICENSE)[^)]*\)")
+#: In a docstring, `code` is the only markup, and these other signs mean themselves.
+_MARKUP = re.compile(r"(`[^`]+`)|[*_|]")
 
 
 def setup(app: Any) -> dict[str, bool]:
@@ -62,11 +72,15 @@ def setup(app: Any) -> dict[str, bool]:
         return visit, None
 
     def add_plotly(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
-        if "Plotly.newPlot" in context.get("body", ""):
+        if page.startswith("notebooks/") and "Plotly.newPlot" in context["body"]:
             context["metatags"] += (
                 f'<script src="{context["pathto"]("_static/plotly.js", 1)}"></script>'
             )
 
+    def as_plain_text(app: Any, what: str, name: str, _: Any, options: Any, lines: Any) -> None:
+        lines[:] = [_MARKUP.sub(lambda m: rf"{m[1]}\ " if m[1] else rf"\{m[0]}", s) for s in lines]
+
+    app.connect("autodoc-process-docstring", as_plain_text)
     app.add_html_math_renderer("mathml", writer("inline"), writer("block"))
     app.connect("html-page-context", add_plotly)
     return {"parallel_read_safe": True}
@@ -100,7 +114,7 @@ def _api_pages() -> Iterator[tuple[str, str]]:
                 module.name
             )
     for part, names in parts.items():
-        entries = (f"{n}\n{'-' * len(n)}\n\n.. automodule:: {n}\n   :members:\n" for n in names)
+        entries = (f"{n}\n{'-' * len(n)}\n\n.. automodule:: {n}\n" for n in names)
         yield part, "\n".join([f"{part}\n{'=' * len(part)}\n", *entries])
 
 
@@ -114,9 +128,12 @@ def _gather(root: Path, source: Path, live: Sequence[str] | None) -> None:
     def contents(title: str, pages: Sequence[str]) -> str:
         return "\n".join(["\n```{toctree}", ":hidden:", f":caption: {title}", "", *pages, "```\n"])
 
-    shutil.copytree(root / "notebooks" / "pictures", source / "notebooks" / "pictures")
+    for folder in ("notebooks/pictures", "notebooks/exercises"):
+        shutil.copytree(root / folder, source / folder)
+    write("_static/course.css", STYLE)
     write("_static/plotly.js", get_plotlyjs())
     index = _LEFT_OUT.sub(r"\1", (root / "README.md").read_text(encoding="utf-8"))
+    index = index.replace("](notebooks/exercises/", "](path:notebooks/exercises/")  # to download
     for title, patterns in SECTIONS.items():
         pages = [path for pattern in patterns for path in sorted(root.glob(pattern))]
         pages = [path for path in pages if path.suffix == ".md" or path in build.lesson_paths(root)]

@@ -73,6 +73,9 @@ def _check_same_run(path: Path, saved: weights.Saved, settings: dict[str, Any]) 
         for key, value in settings.items()
         if before.get(key) != value
     ]
+    if saved.architecture and "model" in changed:
+        kind, skeleton = saved.architecture["kind"], weights.config_of(saved).skeleton.name
+        changed[changed.index("model")] = f"model was a {kind} of the skeleton {skeleton}"
     if changed:
         raise CourseError(
             f"{path.parent} holds a run with different settings ({'; '.join(changed)}). Repeat "
