@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11.4
-  - av>=19.0
   - cdflib>=1.3
   - furo>=2024.8
   - h5py>=3.11
@@ -19,11 +18,7 @@ dependencies:
   - nbformat>=5.10
   - nbval>=0.11
   - numpy>=2.0
-  - onnx>=1.18
-  - onnxruntime>=1.22
-  - onnxscript>=0.5
   - pillow>=11.0
-  - pillow-heif>=0.20
   - platformdirs>=4.0
   - plotly>=5.24
   - pooch>=1.8
@@ -42,8 +37,13 @@ dependencies:
   - tqdm>=4.66
   - typer>=0.16
   - pip
-  - pip:
+  - pip: # these wheels bring their own C++ libraries, which in conda often clash with PyTorch's
+      - av>=19.0
       - latex2mathml>=3.77
+      - onnx>=1.18
+      - onnxruntime>=1.22
+      - onnxscript>=0.5
       - otter-grader>=7.0
+      - pillow-heif>=0.20
       - playwright>=1.45
       - --editable .
