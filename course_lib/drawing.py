@@ -7,9 +7,10 @@ from torch import Tensor
 from course_lib.images import from_pillow, to_pillow
 from course_lib.skeletons import HAND, Skeleton
 
-RIGHT, LEFT, MIDDLE = "#ff8c1a", "#1e9bff", "#b9e769"
+#: The middle is pale, because to a red-green colour-blind eye a stronger green is the orange.
+RIGHT, LEFT, MIDDLE = "#ff8c1a", "#1e9bff", "#ccf5b8"
 #: A hand has no sides, so each finger has a colour. Neighbours also differ in lightness.
-FINGER_COLOURS = {"thumb": "#e64980", "index": "#fcc419", "middle": "#099268"}
+FINGER_COLOURS = {"thumb": "#e64980", "index": "#fcc419", "middle": "#066649"}
 FINGER_COLOURS |= {"ring": "#66d9e8", "little": "#7048e8"}
 SIDE_VIEW, HAND_VIEW = 2600, 330  # mm from the top of a side view to its bottom
 

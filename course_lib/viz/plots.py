@@ -16,7 +16,8 @@ from course_lib.skeletons import Skeleton
 from course_lib.training import History
 
 INK, ACCENT = "#26303d", "#d6336c"
-SERIES = ["#7048e8", "#0ca678", ACCENT, "#868e96"]  # no orange or blue: those mean sides
+#: No orange or blue, which mean sides. The green is light and the red dark, for colour-blind eyes.
+SERIES = ["#7048e8", "#20c997", "#a61e4d", "#747c85"]
 
 
 def panels(

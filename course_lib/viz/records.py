@@ -19,7 +19,7 @@ def draw_seeds(ax: Axes, record: Record) -> None:
         ax.text(1.02, row, str(series), transform=beside, va="center", fontsize=9)
     ax.set_yticks(range(len(record.variants)), list(record.variants))
     ax.set(xlabel=record.metric, ylim=(len(record.variants) - 0.5, -0.5))
-    ax.set_title(record.source, fontsize=10)
+    ax.set_title(f"{record.claim}\n{record.source}", fontsize=10)
     ax.grid(axis="y", color="0.92")
     ax.margins(x=0.12)
     ax.locator_params(axis="x", nbins=6)
@@ -39,7 +39,7 @@ def draw_curves(ax: Axes, record: Record, labels: Sequence[str] = ()) -> None:
 
 def report(record: Record, xlabel: str = "", ylabel: str = "", curves: Sequence[str] = ()) -> None:
     """Show a result and print its verdict. With an `xlabel`, its curves go beside it."""
-    height = max(3.0 if xlabel else 0, 1.0 + 0.36 * len(record.variants))
+    height = max(3.0 if xlabel else 0, 1.15 + 0.36 * len(record.variants))
     figure, axes = panels(2 if xlabel else 1, size=(4.9 if xlabel else 7, height))
     draw_seeds(axes[0], record)
     if xlabel:

@@ -15,10 +15,10 @@ from course_lib.cameras import Camera
 from course_lib.drawing import MIDDLE, colour_of
 from course_lib.errors import CourseError
 from course_lib.skeletons import Skeleton
-from course_lib.viz.plots import ACCENT, draw_pose
+from course_lib.viz.plots import ACCENT, SERIES, draw_pose
 from course_lib.viz.views import View, png_of
 
-GHOST, TRUNK = "#9aa3ad", "#6a9f2a"  # the trunk's usual green is too pale for a white page
+GHOST, TRUNK = "#9aa3ad", "#14532d"  # the trunk's usual green is too pale for a white page
 AXES = ("right of camera (mm)", "away from camera (mm)", "up (mm)")
 FRAME_MS = 66
 
@@ -42,9 +42,12 @@ def mixed_panels(
     """A row of axes, each of which is "2d" or "3d"."""
     figure = Figure(figsize=(len(kinds) * size[0], size[1]), dpi=90, layout="constrained")
     projections = [{"2d": None, "3d": "3d"}[kind] for kind in kinds]
-    return figure, [
+    axes = [
         figure.add_subplot(1, len(kinds), i, projection=p) for i, p in enumerate(projections, 1)
     ]
+    for ax in axes:
+        ax.set_prop_cycle(color=SERIES)
+    return figure, axes
 
 
 def frame_space(
