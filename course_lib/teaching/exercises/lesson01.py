@@ -96,7 +96,9 @@ def _pck() -> Iterator[Case]:
         lambda f: f(predicted, truth, everything, tensor([40.0]), 0.25).correct,
         [[True, True, False]],
         {
-            "An error exactly on the threshold is a hit: use <=.": [[True, False, False]],
+            "The limit is alpha times the yardstick, and an error on it is a hit: use <=.": [
+                [True, False, False]
+            ],
             "Compare the straight-line distance with alpha times the yardstick.": everything,
         },
     )
@@ -146,7 +148,7 @@ def _pcp() -> Iterator[Case]:
         "which limbs count, when the forearm has no length",
         lambda f: f(truth, truth[:, [0, 1, 1]], everything, ARM, ARM.bones).counted,
         [[True, False]],
-        {"A limb of zero true length cannot be scored.": [[True, True]]},
+        {"A limb of zero length cannot be scored. Measure it on the truth.": [[True, True]]},
     )
     arms = truth * (1 + torch.rand(4, 1, 1))
     stretched = arms * tensor([1, 1, 1.3])[:, None]

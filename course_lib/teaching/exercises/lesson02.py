@@ -85,11 +85,17 @@ def _mirror_units() -> Iterator[Case]:
         {
             "The points were mirrored, but kept their names.": [[-0.1, 0.2], [0.3, 0.4]],
             "The names were exchanged, but nothing moved.": [[-0.3, 0.4], [0.1, 0.2]],
+            "In box units the centre is at 0, so a mirror negates u.": [[1.3, 0.4], [0.9, 0.2]],
             "Only the first coordinate changes sign.": [[0.3, -0.4], [-0.1, -0.2]],
         },
     )
     batch = torch.rand(3, 2, 2) - 0.5
-    yield Case("a batch", lambda f: f(batch.clone(), wrists), batch.flip(1) * tensor([-1, 1]))
+    yield Case(
+        "a batch",
+        lambda f: f(batch.clone(), wrists),
+        batch.flip(1) * tensor([-1, 1]),
+        hint="The joint axis is -2, however many come before it.",
+    )
     given = batch.clone()
     yield Case("whether its input is unchanged", lambda f: (f(given, wrists), given)[1], batch)
     yield on_another_device(lambda f, uv: f(uv, wrists), batch)
@@ -105,6 +111,7 @@ def _limb_proportions() -> Iterator[Case]:
         limbs,
         {
             "Those are the lengths. Divide them by the pose's size.": 3 * limbs,
+            "Add the squares of x and y, and average only over the joints.": limbs * 2**0.5,
             "The size needs a square root.": limbs / 3,
             "The size is a root mean square, not a mean distance.": limbs * 7**0.5,
         },

@@ -16,7 +16,9 @@ def _joint_boxes() -> Iterator[Case]:
         lambda f: f(tensor([[[10.0, 20], [50, 70]]]), tensor([30.0]), 2.0),
         [[[10, 20, 60, 60], [50, 70, 60, 60]]],
         {
-            "sigma was left out.": [[[10, 20, 30, 30], [50, 70, 30, 30]]],
+            "sigma was left out, or halved. It gives the whole side.": [
+                [[10, 20, 30, 30], [50, 70, 30, 30]]
+            ],
             "A box starts with its centre, not its corner.": [
                 [[-20, -10, 60, 60], [20, 40, 60, 60]]
             ],

@@ -58,6 +58,7 @@ def _find_peaks() -> Iterator[Case]:
         [[5, 2]],
         {
             "That is (row, column). We want (x, y).": [[2, 5]],
+            "The row is a whole number. Divide with //.": [[5, 21 / 8]],
             "The flat index was split by the height. A row is `width` long.": [[3, 3]],
         },
     )

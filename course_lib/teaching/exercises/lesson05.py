@@ -49,6 +49,11 @@ def _stacked_hourglass() -> Iterator[Case]:
         "three stacks with zoom 2, so that four channels become 2×2 cells",
         lambda network: with_known_parts(network, cells.expand(-1, -1, 16, 16), 3, zoom=2),
         torch.stack([6 * 53**i * cells.view(2, 1, 2, 2) for i in range(3)]),
+        {
+            "Put each draft through F.pixel_shuffle.": torch.stack(
+                [6 * 53**i * cells for i in range(3)]
+            )
+        },
         hint="Output F.pixel_shuffle(maps, self.zoom), but pass on the maps as the head gave them.",
     )
 
@@ -68,6 +73,7 @@ def _stacked_loss() -> Iterator[Case]:
             "Add the stacks' losses, rather than averaging them.": 14 / 3,
             "Only the last counted.": 9,
         },
+        hint='config.loss is "squared_error" here. A size is (width, height), as size_of gives it.',
     )
     yield Case(
         "the same, without intermediate supervision",
@@ -83,6 +89,14 @@ def _stacked_loss() -> Iterator[Case]:
         lambda f: loss(f, peak.expand(stacks, -1, -1, -1, -1), "cross_entropy", True) / stacks,
         each,
         hint="The targets are at rescale(xy, 1 / stride), and config.loss names the loss.",
+    )
+    wide = hourglass.hourglass_config("quick", loss="squared_error", sigma=2.0)
+    silent, middle = torch.zeros(1, 1, 1, 20, 20), torch.full((1, 1, 2), 41.5)
+    yield Case(
+        "a silent map of 400 cells with sigma 2, whose loss should be π sigma² / 400",
+        lambda f: f(silent, middle, torch.ones(1, 1, dtype=torch.bool), wide),
+        math.pi / 100,
+        {"Pass config.sigma to `encode`.": math.pi / 400},
     )
 
 
@@ -125,6 +139,7 @@ def _who_was_found() -> Iterator[Case]:
         lambda f: f(tensor([[[1.0, 0], [8, 10], [3, 20]]]), people),
         [[0, 1, 0]],
         {
+            "Decide for each joint on its own.": [0],
             "That is the furthest person.": [[1, 0, 1]],
             "That is how far the nearest is. We want who.": [[1, 1, 3]],
         },

@@ -53,6 +53,12 @@ def _discs() -> Iterator[Case]:
         [0, 0],
         hint="Compare distances, and do not index: every comparison with NaN is false.",
     )
+    yield Case(
+        "whether the map holds floating-point numbers",
+        lambda f: f(tensor([2.0, 2]), (6, 5), 1.5).is_floating_point(),
+        True,
+        hint="A convolution will read it. Turn the booleans into numbers, with .float().",
+    )
     cells = torch.randint(5, (2, 3, 2))
     yield Case(
         "a batch [2, 3, 2] of small discs",
@@ -130,6 +136,7 @@ def _joint_chain() -> Iterator[Case]:
             "No step was told anything, or each was told `given` although `use` is false.": [2] * 3,
             "A step is told of every earlier joint, and not only of the last.": [4, 6, 2],
         },
+        hint="best_place takes spatial_softmax of the logits, and gives a pair: place and mass.",
     )
     yield Case(
         "each joint's y, if that counts the steps that the hidden state has been through",
@@ -158,7 +165,14 @@ def _mistake_kinds() -> Iterator[Case]:
         true[:, 1, 0] = gap
         found = torch.cat([tensor(places).float()[:, None], true[:, 1:]], 1)
         labelled = tensor([True, True, neck]).expand(len(places), 3)
-        return f(found, true, labelled, torch.full((len(places),), 2.0), _THREE)[:, 0]
+        try:
+            return f(found, true, labelled, torch.full((len(places),), 2.0), _THREE)[:, 0]
+        except NotImplementedError as error:
+            if (
+                "bool" not in str(error).lower()
+            ):  # a blank answer, and not one of PyTorch's complaints
+                raise
+            raise TypeError("argmax does not take booleans. Convert them with .int().") from error
 
     yield Case(
         "a left wrist put on itself, the right wrist, the neck, 3 pixels off and far off",
@@ -181,7 +195,10 @@ def _mistake_kinds() -> Iterator[Case]:
         "a wrist on the coordinates of a neck that has no label",
         lambda f: left_wrist(f, [[10, 30]], neck=False),
         [4],
-        {"Nothing can land on a joint that has no label.": [2]},
+        {
+            "Nothing can land on a joint that has no label.": [2],
+            "A near miss is near its own joint, and not near any joint.": [3],
+        },
     )
 
 

@@ -100,6 +100,19 @@ def _recurrence() -> Iterator[Case]:
         {"Scale the state to unit size.": [331, 824]},
         hint="Scale each clip's state by its own root mean square, over channels and cells.",
     )
+
+    def uneven(network: Any) -> Tensor:
+        part = network(video_chain_config("quick", channels=2, horizon=0, recurrent=True))
+        part.past.weight.data[:, :, 1, 1] = torch.eye(2)
+        state = tensor([1.0, 1, 1, 97**0.5]).view(1, 2, 1, 2)
+        return part(0 * state, Memory(state, ()))[0, 0, 0, 0]
+
+    yield Case(
+        "the first number of a state of 1, 1, 1 and √97, whose root mean square is 5",
+        uneven,
+        0.2,
+        hint="One number scales a clip's whole state. Average over channels, rows and columns.",
+    )
     yield Case(
         "a state of zeros, as before the first frame",
         lambda network: run(network, 4, [0.0]),
@@ -149,7 +162,11 @@ def _time_chain() -> Iterator[Case]:
         "the x of the peak and the next state, if both are features of 4 plus a state of 5",
         lambda network: [run(network)[0][0, 0, 2].argmax(), run(network)[1].hidden],
         [9, 9],
-        {"Keep the new hidden state.": [9, 5], "Decode the state, not the features.": [4, 9]},
+        {
+            "Keep the new hidden state.": [9, 5],
+            "Remember the state, not the features.": [9, 4],
+            "Decode the state, not the features.": [4, 9],
+        },
     )
     yield Case(
         "the remembered poses, which were at x = 1, 2 and 3 before this one at 9",
@@ -160,6 +177,7 @@ def _time_chain() -> Iterator[Case]:
             "The latest goes first.": [2, 3, 9],
             "The oldest is the last one.": [9, 2, 3],
         },
+        hint="best_place takes spatial_softmax of the logits, and gives a pair: place and mass.",
     )
     yield Case(
         "the latest pose, when the second joint is given as 12",

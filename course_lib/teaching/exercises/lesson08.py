@@ -51,6 +51,7 @@ def _project() -> Iterator[Case]:
         lambda f: f(point, intrinsics),
         [[700, 300]],
         {
+            "Nothing was divided by its depth.": [[500_500, -249_600]],
             "Those are on the plane z = 1. Apply the intrinsics.": [[0.2, -0.1]],
             "Divide by the depth before you apply the intrinsics.": [[200.2, -99.84]],
         },
@@ -84,6 +85,7 @@ def _standardizer() -> Iterator[Case]:
         [[2, -0.5]],
         {
             "Nothing was stored. Write into self.mean and self.deviation.": [[700, 15]],
+            "That divides by N. Use Tensor.std as it comes, with N - 1.": [[6**0.5, -(6**0.5) / 4]],
             "That divides by the variance.": [[0.02, -0.05]],
         },
         hint="Each column has its own mean and deviation. Use Tensor.std as it comes.",
@@ -181,6 +183,7 @@ def _procrustes() -> Iterator[Case]:
         {
             "It was mirrored back, which is not allowed. Check the determinant.": star,
             "The scale needs the flipped sign too.": mirrored,
+            "The scale has the flipped sign, but the rotation needs it too.": star * 12 / 14,
         },
     )
     yield Case(

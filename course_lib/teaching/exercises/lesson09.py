@@ -25,6 +25,7 @@ def _cut_off() -> Iterator[Case]:
                 200,
             ],
             "Measure the edge from the top joint, and not from y = 0.": [100, 120, 120, 120],
+            "That is how far down the edge is. Add the top joint's y.": [60, 60, 60, 60],
         },
     )
     yield Case(
@@ -32,6 +33,12 @@ def _cut_off() -> Iterator[Case]:
         lambda f: f(pole.clone(), 0.6)[1],
         [1, 1, 0, 0],
         {"True means in the picture.": [0, 0, 1, 1], "Decide before you move them.": [1, 1, 1, 1]},
+    )
+    yield Case(
+        "which are in the picture when half is kept, and the middle joint is on the edge",
+        lambda f: f(tensor([[5.0, 100], [6, 150], [7, 200]]), 0.5)[1],
+        [1, 1, 0],
+        {"A joint exactly on the edge is in the picture: use <=.": [1, 0, 0]},
     )
     poses = 100 * torch.rand(3, 5, 2)
     given = poses.clone()
@@ -73,7 +80,7 @@ def _forget_framing() -> Iterator[Case]:
         "the same, and a third at (153, 54) with no trust",
         lambda f: f(stray, tensor([[1.0, 1, 0]])),
         [[[-0.6, -0.8], [0.6, 0.8], [10, 0]]],
-        hint="Both the centre and the size are means that are weighted by the trust.",
+        hint="Both the centre and the size are weighted by the trust. Add at most 1e-6 to it.",
     )
     framed = pair * (0.2 + 5 * torch.rand(3, 1, 1)) + 100 * torch.rand(3, 1, 2)
     yield Case(
@@ -97,6 +104,8 @@ def _mirror_space() -> Iterator[Case]:
         lambda f: f(tensor([[1.0, 2, 3], [-4, 5, 6]]), wrists),
         [[4, 5, 6], [-1, 2, 3]],
         {
+            "The names were exchanged, but nothing moved.": [[-4, 5, 6], [1, 2, 3]],
+            "Only x changes sign.": [[4, -5, -6], [-1, -2, -3]],
             "The points were mirrored, but kept their names.": [[-1, 2, 3], [4, 5, 6]],
             "A mirror beside the camera leaves the depth alone.": [[4, 5, -6], [-1, 2, -3]],
         },
@@ -113,7 +122,10 @@ def _place_root() -> Iterator[Case]:
         "a stick of 500 mm, whose ends are seen at (0.1, 0) and (0.1, -0.125)",
         lambda f: f(stick, tensor([[[0.1, 0], [0.1, -0.125]]])) / 1000,
         [[0.4, 0, 4]],
-        {"That leads from the root to the camera. We want the reverse.": [[-0.4, 0, -4]]},
+        {
+            "That leads from the root to the camera. We want the reverse.": [[-0.4, 0, -4]],
+            "That is behind the camera. Check the sign of the last column.": [[0.4, 0, -4]],
+        },
     )
     poses, roots = torch.randn(3, 14, 3) * tensor([300, 300, 0]), 1000 * torch.rand(3, 3)
     roots[:, 2] += 3000

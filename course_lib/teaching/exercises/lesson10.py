@@ -19,6 +19,7 @@ def _iou() -> Iterator[Case]:
         4 / 20,
         {
             "The shared part is counted twice in that union. Take it off once.": 4 / 24,
+            "`intersection` gives a box. Take its `area`.": [3 / 21, 3 / 21, 2 / 22, 2 / 22],
             "That divides by one of the boxes, and not by their union.": 4 / 16,
         },
     )
@@ -59,7 +60,18 @@ def _cluster_anchors() -> Iterator[Case]:
     )
     kinds = tensor([[10.0, 20], [60, 30], [100, 150]]) * (1 + torch.rand(1))
     shuffled = kinds.repeat(6, 1)[torch.randperm(18)]
-    yield Case("three sizes, six times each, shuffled", lambda f: f(shuffled, 3), kinds)
+    yield Case(
+        "three sizes, six times each, shuffled",
+        lambda f: f(shuffled, 3),
+        kinds,
+        hint="Sort by area to start, and give each box to the anchor with the highest IoU.",
+    )
+    yield Case(
+        "two anchors for four equal boxes, so that one is chosen by none",
+        lambda f: f(torch.full((4, 2), 10.0), 2),
+        [[10, 10], [10, 10]],
+        hint="An anchor that no box chooses has a mean of 0 / 0. Leave it where it is.",
+    )
 
 
 def _decode_boxes() -> Iterator[Case]:
@@ -70,6 +82,7 @@ def _decode_boxes() -> Iterator[Case]:
         [[39.5, 23.5, 20, 30]],
         {
             "A picture's corner is at -0.5, so take half a pixel off.": [[40, 24, 20, 30]],
+            "The anchor is in pixels already, so it needs no stride.": [[39.5, 23.5, 320, 480]],
             "The centre needs a sigmoid, which makes 0 the middle.": [[31.5, 15.5, 20, 30]],
             "The size needs an exponential, which makes 0 the anchor.": [[39.5, 23.5, 0, 0]],
         },
@@ -95,6 +108,7 @@ def _suppress() -> Iterator[Case]:
         lambda f: f(row, tensor([0.9, 0.8, 0.7])),
         [0, 2],
         {
+            "Return the numbers of the rows, and not the boxes.": row[[0, 2]],
             "A box that has been removed must not remove others.": [0],
             "That keeps the worst first. Sort from high to low.": [2, 0],
         },

@@ -40,7 +40,7 @@ def _bone_directions() -> Iterator[Case]:
         "two hands whose straight fingers point in random directions",
         lambda f: f(both)[:, 1:],
         ways.repeat_interleave(4, 1),
-        hint="A finger's first joint hangs from the wrist, and not from the row before it.",
+        hint="Take each joint's parent from PARENTS, and normalise along the last axis, dim=-1.",
     )
 
 

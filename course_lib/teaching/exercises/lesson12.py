@@ -20,6 +20,11 @@ def _normalized_adjacency() -> Iterator[Case]:
         lambda f: f(FINGER),
         [[1 / 2, edge, 0], [edge, 1 / 3, edge], [0, edge, 1 / 2]],
         {
+            "Divide by the roots of the degrees.": [
+                [1 / 4, 1 / 6, 0],
+                [1 / 6, 1 / 9, 1 / 6],
+                [0, 1 / 6, 1 / 4],
+            ],
             "Add the loops first.": [[0, bare, 0], [bare, 0, bare], [0, bare, 0]],
             "Count the degrees after adding the loops.": [
                 [1, bare, 0],
@@ -109,6 +114,7 @@ def _graph_loss() -> Iterator[Case]:
         {
             "That is the Euclidean distance. Sum the three absolute errors.": 526.5,
             "Divide by the number of joints that are known.": 737.1 / 2,
+            "Sum the three absolute errors, rather than averaging them.": 737.1 / 3,
             "Weigh the levels by LEVEL_WEIGHTS.": 777,
         },
     )

@@ -23,6 +23,7 @@ def _overall_speed_up() -> Iterator[Case]:
         {
             "Do not average the factors. Work out each part's new time, and add those.": 4,
             "The times need not add up to 1. Divide their sum by the new sum.": 1 / 50,
+            "A part that gets faster takes less time. Divide by its factor.": 0.25,
             "That is the share of the time that is left. Turn it upside down.": 0.5,
         },
     )
@@ -42,6 +43,7 @@ def _mirror_some() -> Iterator[Case]:
         lambda f: f(images.clone(), xy.clone(), chosen, WRISTS)[1][0],
         [[3, 3], [8, 2]],
         {
+            "That uses the height. The width is the last axis.": [[-3, 3], [2, 2]],
             "The joints have moved, but have kept their names.": [[8, 2], [3, 3]],
             "Each x is 1 too large. The last pixel is at W - 1.": [[4, 3], [9, 2]],
         },
@@ -55,6 +57,7 @@ def _mirror_some() -> Iterator[Case]:
         "the pictures",
         lambda f: f(images.clone(), xy.clone(), chosen, WRISTS)[0],
         torch.stack([images[0].flip(-1), images[1]]),
+        hint="A mirror flips the last axis, and only in the pictures that are chosen.",
     )
     elsewhere = on_another_device(lambda f, *given: f(*given, WRISTS)[1], images, xy, chosen)
     yield replace(elsewhere, hint="An `if`, or a mask as an index, makes a GPU wait. Use `where`.")
@@ -108,7 +111,7 @@ def _fold_batch_norm() -> Iterator[Case]:
             f"random layers, with{'' if bias else 'out'} a bias, and a large eps",
             lambda f, both=both: F.conv2d(images, *f(*both)),  # type: ignore[misc]
             both[1](both[0](images)),
-            hint="Add `norm.eps` to the variance. A convolution's `bias` may be None.",
+            hint="The gain goes on the weight's first axis. Add `norm.eps`. A `bias` may be None.",
         )
 
 

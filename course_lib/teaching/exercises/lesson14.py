@@ -35,6 +35,7 @@ def _merge_paths() -> Iterator[Case]:
         {
             "Add the direct path too.": [[0, 0], [3, 0]],
             "Mind the order: the head acts first, so it stands on the right.": [[1, 3], [0, 1]],
+            "The product is the wrong way round. The head acts first: onward @ head.": torch.eye(2),
         },
     )
     direct, head, onward, x = (
@@ -77,12 +78,17 @@ def _unbeaten() -> Iterator[Case]:
         "costs of 1, 2 and 3, for scores of 70, 60 and 90",
         lambda f: f(tensor([1.0, 2, 3]), tensor([70.0, 60, 90])),
         [1, 0, 1],
-        {"A model does not beat itself.": [0, 0, 0], "Those are the beaten ones.": [0, 1, 0]},
+        {
+            "A model does not beat itself.": [0, 0, 0],
+            "Those are the beaten ones.": [0, 1, 0],
+            "Those beat no rival. Use the other axis, to ask who is beaten.": [0, 1, 1],
+        },
     )
     yield Case(
         "two that are alike, and a third that costs the same and scores less",
         lambda f: f(tensor([1.0, 1, 1]), tensor([70.0, 70, 60])),
         [1, 1, 0],
+        {"A rival need be strictly better in only one of the two.": [1, 1, 1]},
     )
     costs = torch.randperm(6).float()
     yield Case("models that get better as they cost more", lambda f: f(costs, costs), [1] * 6)
