@@ -106,7 +106,7 @@ def test_a_clip_is_one_person_moving_smoothly():
 
 def test_rendering_is_cached(monkeypatch):
     first = catalog.load_studio(3, 9, Shoot(**PLAIN))
-    monkeypatch.setattr(catalog, "photograph", None)
+    monkeypatch.setattr(catalog, "photograph", lambda *_: pytest.fail("rendered again"))
     assert torch.equal(catalog.load_studio(3, 9, Shoot(**PLAIN))[2].image, first[2].image)
 
 

@@ -108,10 +108,10 @@ def find_answer(cells: Sequence[str], place: int, name: str, lesson: Sequence[st
     scope["check"] = lambda answer, **_: answer
     for names in (scope, scope.put_off):
         names.pop(name, None)
-    scope.answering = True
     for node in _statements(cells[place]):
         if f"check({name}" not in ast.unparse(node):
             scope.run(node)
+    scope.answering = True
     if name not in scope and name not in scope.put_off:
         raise CourseError(f"No cell defines {name}.")
     return scope[name]
