@@ -14,6 +14,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+TESTED = (ROOT / ".python-version").read_text().strip()
 COMMANDS = {"lab": ["jupyterlab", "--notebook-dir", str(ROOT)], "test": ["pytest", "--nbval"]}
 
 
@@ -29,7 +30,10 @@ def prepare(folder: Path) -> Path:
         if not python.exists() or subprocess.call([python, "-m", "pip", "--version"]):
             venv.create(folder, with_pip=True, symlinks=os.name != "nt")
         if subprocess.call([python, "-m", "pip", "install", "--editable", ".[dev]"], cwd=ROOT):
-            sys.exit("Installing failed; pip's reason is above. The first run needs a network.")
+            sys.exit(
+                "Installing failed; pip's reason is above. The first run needs a network. If a "
+                f"package has no build for this Python, delete {folder} and use Python {TESTED}."
+            )
         stamp.write_bytes(wanted)
     return python
 
@@ -37,8 +41,8 @@ def prepare(folder: Path) -> Path:
 def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
-    if sys.version_info < (3, 11, 4):
-        sys.exit(f"The course needs Python 3.11.4 or later, and this is {sys.version.split()[0]}.")
+    if sys.version_info < (3, 13):  # noqa: UP036
+        sys.exit(f"The course needs Python 3.13 or later, and this is {sys.version.split()[0]}.")
     python = prepare(Path(os.environ.get("COURSE_VENV") or ROOT / ".venv").absolute())
     # With its programs first on the path, `pose-course` works in JupyterLab's cells and terminals.
     path = os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])

@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11.4
+  - python>=3.13
   - cdflib>=1.3
   - furo>=2024.8
   - h5py>=3.11

@@ -1,16 +1,14 @@
 """The one exception that means "your input, not our bug"."""
 
 from collections.abc import Mapping
-from typing import NoReturn, TypeVar
-
-T = TypeVar("T")
+from typing import NoReturn
 
 
 class CourseError(ValueError):
     """Bad input. The message names the cause, and the command line prints it as it is."""
 
 
-def choose(noun: str, name: str, options: Mapping[str, T]) -> T:
+def choose[T](noun: str, name: str, options: Mapping[str, T]) -> T:
     """The option called `name`, or an error that lists the `noun`s that there are."""
     if name not in options:
         raise CourseError(f"There is no {noun} {name!r}. Choose from: {', '.join(options)}.")

@@ -409,3 +409,11 @@ def test_a_wrong_heatmap_is_drawn_beside_the_target(monkeypatch):
     monkeypatch.setattr("course_lib.teaching.checks.show", figures.append)
     check(rewritten("encode", lambda source: source.replace("(2 * sigma**2)", "sigma**2")))
     assert [ax.get_title() for ax in figures[0].axes] == ["yours", "target"]
+
+
+def test_one_of_pytorchs_complaints_is_not_taken_for_a_blank_answer():
+    def normalize(xy, box):
+        raise NotImplementedError("argmax(): does not support bool input")
+
+    verdict = judge(all_exercises()["normalize"], normalize)
+    assert verdict.status == "wrong" and "support bool" in verdict.message

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +25,6 @@ BATCH = 8
 BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
 FINDER, FAST = "hourglass", "hourglass-fast"  # of which the second never takes the flip test
 OWN_FINDERS = (FINDER, FAST)  # the models that find their subjects themselves
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Pose:
     xyz: Tensor | None = None  # [K, 3] mm from the hips or the middle knuckle, if the model is 3D
 
 
-def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+def in_batches[T](items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     """Lists of `size` items, and then the rest."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):

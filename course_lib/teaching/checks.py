@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,8 +13,6 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_lib.teaching import exercises
 from course_lib.viz import draw_grid, panels, show
-
-T = TypeVar("T", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +47,7 @@ def on_another_device(run: Callable[..., Tensor], *inputs: Tensor) -> Case:
     def stays_there(answer: Any) -> bool:
         try:
             return run(answer, *(value.to("meta") for value in inputs)).is_meta
-        except NotImplementedError as error:  # which here is PyTorch's, and not a blank answer
+        except NotImplementedError as error:  # whose own message would only confuse
             raise RuntimeError("it reads values back to the CPU") from error
 
     return Case(
@@ -72,9 +70,9 @@ def _try(case: Case, answer: Any) -> Verdict | None:
         if result is None:
             return Verdict("wrong", f"{case.title}: it gave None. Is a `return` missing?")
         yours = torch.as_tensor(result).detach().cpu().float()
-    except NotImplementedError:
-        return Verdict("unsolved", "is not solved yet")
     except Exception as error:  # whatever the student's code raises is feedback, not our failure
+        if isinstance(error, NotImplementedError) and not error.args:  # PyTorch's have a message
+            return Verdict("unsolved", "is not solved yet")
         advice = f"\n{case.hint}" if case.hint else ""
         return Verdict("wrong", f"{case.title}: {type(error).__name__}: {error}{advice}")
     if _matches(yours, case.target):
@@ -121,7 +119,7 @@ def _compare(yours: Tensor, target: Tensor) -> None:
         print(f"  {title} {list(values.shape)}: {first}{', ...' if values.numel() > 12 else ''}")
 
 
-def check(answer: T, graded: bool = False) -> T:
+def check[T: Callable[..., Any]](answer: T, graded: bool = False) -> T:
     """Test an exercise, and give back what the lesson should go on with.
 
     That is your answer, right or wrong, unless it is unsolved and not `graded`. Then it is the

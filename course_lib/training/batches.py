@@ -1,5 +1,6 @@
 """Feed the trainer: from the device's own memory if the data fits there, else from disk."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, Protocol
@@ -80,14 +81,19 @@ class Tiles:
 
 
 def read_tiles(tiles: Tiles, lines: Iterable[Tensor], device: torch.device) -> Iterator[Batch]:
-    """A batch on `device` for each line of rows, read by workers if a GPU is waiting."""
-    on_gpu = device.type == "cuda"
+    """A batch on `device` for each line of rows, read by workers if a GPU is waiting.
+
+    They have to be forked, since one that started afresh would run the user's script again.
+    """
+    forks = device.type == "cuda" and sys.platform == "linux"
+    workers = min(8, torch.get_num_threads(), len(tiles) // WORKERS_SHARE) if forks else 0
     loader: Any = DataLoader(
         tiles,  # type: ignore[arg-type]
         batch_size=None,
         sampler=(line.flatten().tolist() for line in lines),
-        num_workers=min(8, torch.get_num_threads(), len(tiles) // WORKERS_SHARE) if on_gpu else 0,
-        pin_memory=on_gpu,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+        pin_memory=workers > 0,
         generator=torch.Generator(),  # or it would draw from the trainer's random numbers
     )
     for batch in loader:

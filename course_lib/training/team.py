@@ -7,7 +7,7 @@ recipe is the same for a team of any size. One process, the leader, reads and wr
 import atexit
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -16,8 +16,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from course_lib.devices import torchrun_number
 from course_lib.errors import CourseError
-
-T = TypeVar("T")
 
 
 class _Loss(nn.Module):
@@ -65,7 +63,7 @@ class Team:
                 dist.broadcast(buffer, 0)
         return losses / self.size
 
-    def ask_leader(self, work: Callable[[], T]) -> T:
+    def ask_leader[T](self, work: Callable[[], T]) -> T:
         """What `work` gives in the leader, which alone runs it."""
         answer: list[Any] = [work() if self.rank == 0 else None]
         if self.size > 1:

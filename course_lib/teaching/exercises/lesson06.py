@@ -165,14 +165,7 @@ def _mistake_kinds() -> Iterator[Case]:
         true[:, 1, 0] = gap
         found = torch.cat([tensor(places).float()[:, None], true[:, 1:]], 1)
         labelled = tensor([True, True, neck]).expand(len(places), 3)
-        try:
-            return f(found, true, labelled, torch.full((len(places),), 2.0), _THREE)[:, 0]
-        except NotImplementedError as error:
-            if (
-                "bool" not in str(error).lower()
-            ):  # a blank answer, and not one of PyTorch's complaints
-                raise
-            raise TypeError("argmax does not take booleans. Convert them with .int().") from error
+        return f(found, true, labelled, torch.full((len(places),), 2.0), _THREE)[:, 0]
 
     yield Case(
         "a left wrist put on itself, the right wrist, the neck, 3 pixels off and far off",
