@@ -77,7 +77,7 @@ def train(
         str,
         Argument(
             help="hourglass, deeppose, chained, chained-video, lifter, body3d, hand-detector, "
-            "hand-maps, hand or vitpose."
+            "hand-maps or hand."
         ),
     ],
     size: Annotated[
@@ -90,7 +90,7 @@ def train(
     out: Annotated[Path | None, Option(help="The run's folder. [default: runs/MODEL-SIZE]")] = None,
     init: Annotated[str | None, Option(help="Start from these weights.")] = None,
     teacher: Annotated[
-        str | None, Option(help="A vitpose or an hourglass, whose heatmaps an hourglass copies.")
+        str | None, Option(help="A trained hourglass, whose heatmaps this one learns to copy.")
     ] = None,
     input_size: Annotated[int | None, Option(help="The side of a crop, in pixels.")] = None,
     close_ups: Annotated[

@@ -1,4 +1,4 @@
-"""A teacher for the hourglass, and the transformer that is one."""
+"""An hourglass that learns from another."""
 
 import pytest
 import torch
@@ -6,7 +6,6 @@ import torch
 from course_lib import weights
 from course_lib.errors import CourseError
 from course_lib.heatmaps import encode
-from course_lib.models import vitpose
 from course_lib.skeletons import LSP, MPII
 from course_lib.training import Augmentation, Schedule, fit
 from course_lib.training.distillation import taught_loss, teachers_maps
@@ -41,26 +40,21 @@ def test_a_student_learns_joints_that_have_no_labels(people):
 def test_pairs_that_cannot_work_are_refused():
     for student, teacher, message in [
         (tiny_model(loss="squared_error"), tiny_model(), "quick, course or fast"),
-        (tiny_model(), tiny_chain(), "a vitpose or an hourglass"),
+        (tiny_model(), tiny_chain(), "an hourglass too"),
         (tiny_model(skeleton=MPII), tiny_model(), "joints of lsp"),
     ]:
         with pytest.raises(CourseError, match=message):
             taught_loss(student, teacher)
 
 
-def test_a_transformer_trains_and_teaches_from_the_command_line(command):
-    start = vitpose.ViTPose(vitpose.ViTPoseConfig(MPII, input_size=32, channels=8))
-    weights.save_model(start, "start.safetensors")
-    short = ["--steps", 1, "--batch-size", 2, "--limit", 2]
-    words = ["train", "vitpose", "--size", "course", "--init", "start.safetensors", *short]
-    assert command(*words, "--out", "teacher")[0] == 0
-    before, after = (weights.read(name).tensors for name in ("start.safetensors", "teacher"))
-    names = [f"model.trunk.blocks.{i}.mlp.fc1.bias" for i in (vitpose.FROZEN - 1, vitpose.FROZEN)]
-    assert [torch.equal(before[name], after[name]) for name in names] == [True, False]
-    words = ["train", "hourglass", *short, "--out", "student"]
-    assert command(*words, "--teacher", "teacher")[0] == 0
-    card = weights.read("student").card
-    assert "train vitpose" in card.commands[0] and "dinov2" in card.terms
-    assert "different settings" in command(*words, "--teacher", "start.safetensors")[0]
+def test_a_run_names_its_teacher_and_resumes_only_with_that_one(command):
+    for seed in (0, 1):
+        card = weights.Card(["the teacher's run"], {"cats": "CC0"})
+        weights.save_model(tiny_model(seed, skeleton=MPII), f"{seed}.safetensors", card)
+    words = ["train", "hourglass", "--steps", 1, "--batch-size", 2, "--limit", 2, "--out", "run"]
+    assert command(*words, "--teacher", "0.safetensors")[0] == 0
+    card = weights.read("run").card
+    assert card.commands[0] == "the teacher's run" and {*card.terms} == {"cats", "studio"}
+    assert "different settings" in command(*words, "--teacher", "1.safetensors")[0]
     assert "different settings" in command(*words)[0]
-    assert "hourglass only" in command("train", "chained", "--teacher", "teacher")[0]
+    assert "hourglass only" in command("train", "chained", "--teacher", "hourglass")[0]

@@ -39,7 +39,7 @@ def test_train_then_evaluate_and_predict_with_the_result(command, photo, tmp_pat
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["resnet"], "hourglass, vitpose, deeppose"),
+        (["resnet"], "hourglass, deeppose"),
         (["hourglass", "--size", "huge"], "quick, course, fast, paper"),
         (["hourglass", "--dataset", "lsp"], "pose-course data get lsp"),
         (["hourglass", "--dataset", "studio:0"], "repeats"),

@@ -43,8 +43,6 @@ RECIPES = {
         Augmentation(),
     ),
 }
-#: A pretrained transformer forgets what it knew at the rates that suit a small network.
-VITPOSE_RECIPES = {"course": Recipe(Schedule(3000, 128, rate=2.5e-4, warmup=0.05), _WILD)}
 #: For a trained hourglass of any size, on a few hundred pictures of your own. Their boxes are made
 #: from the labels, so the crops wander enough not to give those away.
 FINE_TUNING = Recipe(Schedule(1000, 16, rate=5e-3), replace(_VARIED, margin=1, shift=0.07))

@@ -12,7 +12,6 @@ from course_lib.models.chained_video import video_chain_config
 from course_lib.models.deeppose import DeepPose, deeppose_config
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass, hourglass_config
 from course_lib.models.retarget import retarget
-from course_lib.models.vitpose import ViTPose, ViTPoseConfig
 from course_lib.skeletons import CUSTOM, Skeleton
 from course_lib.training.stages import borrow
 
@@ -42,17 +41,6 @@ def start_hourglass(
     model = weights.network_for(config)(config, download)
     if start:
         borrow(model, start.state_dict())
-    return model
-
-
-def start_vitpose(
-    size: str, skeleton: Skeleton, start: Any, input_size: int | None, download: bool
-) -> ViTPose:
-    if start and not isinstance(start, ViTPose):
-        raise CourseError("A vitpose can start only from another vitpose (--init).")
-    config = start.config if start else ViTPoseConfig(skeleton)
-    model = ViTPose(replace(config, input_size=input_size or config.input_size), download)
-    borrow(model, start.state_dict() if start else {})
     return model
 
 

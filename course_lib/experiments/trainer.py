@@ -18,14 +18,12 @@ from course_lib.experiments.recipes import (
     FINE_TUNING,
     RECIPES,
     VIDEO_RECIPES,
-    VITPOSE_RECIPES,
 )
 from course_lib.models.backbone import BACKBONE, MobileNet, freeze_early_layers
 from course_lib.models.cascade import STAGES, Cascade, cascade_config
 from course_lib.models.encoders import INCEPTION, InceptionEncoder
 from course_lib.models.lifter import Layers
 from course_lib.models.pyramids import RESNET, ResNetPyramid
-from course_lib.models.vitpose import TRANSFORMER, ViTPose
 from course_lib.skeletons import CUSTOM, HAND
 from course_lib.training import History, Schedule, fit
 from course_lib.training.stages import add_stage, as_cascade, fingerprint, refining
@@ -35,7 +33,6 @@ IMAGENET_TERMS = (
     "The first layers start from timm's {}, whose weights are under Apache-2.0 and were "
     "trained on ImageNet, whose pictures are for non-commercial research and education."
 )
-DINO_TERMS = f"ViTPose starts from timm's {TRANSFORMER}: DINOv2 (Oquab et al., 2023), Apache-2.0."
 PRETRAINED = {MobileNet: BACKBONE, InceptionEncoder: INCEPTION, ResNetPyramid: RESNET}
 VALIDATION_LIMIT, VALIDATION_CLIPS = 200, 20
 
@@ -61,7 +58,6 @@ def parse_mixture(text: str) -> list[tuple[str, int]]:
 #: For each kind of model: its recipes, and how to make the network that is trained first
 TRAINABLE = {
     "hourglass": (RECIPES, starts.start_hourglass),
-    "vitpose": (VITPOSE_RECIPES, starts.start_vitpose),
     "deeppose": (DEEPPOSE_RECIPES, starts.start_deeppose),
     "chained": (CHAIN_RECIPES, starts.start_chain),
     "chained-video": (VIDEO_RECIPES, starts.start_video_chain),
@@ -92,7 +88,6 @@ def new_card(
     commands = dict.fromkeys(command for card in cards for command in card.commands)
     terms = {name: text for card in cards for name, text in card.terms.items()}
     terms |= {name: describe(name).terms for name, _ in mixture}
-    terms |= {"dinov2": DINO_TERMS} if isinstance(model, ViTPose) else {}
     for layers, source in PRETRAINED.items():
         if any(isinstance(part, layers) for part in model.modules()):
             terms["imagenet"] = IMAGENET_TERMS.format(source)

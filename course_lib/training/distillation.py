@@ -1,4 +1,4 @@
-"""Let a small hourglass copy a larger model's heatmaps (Zhang, Zhu and Ye, CVPR 2019).
+"""Let a small hourglass copy a larger one's heatmaps (Zhang, Zhu and Ye, CVPR 2019).
 
 A label is one point, often a careless one, and a hidden joint may have none. A teacher's heatmap
 covers every joint, and also says where else it might have been.
@@ -14,7 +14,6 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_lib.heatmaps import cross_entropy
 from course_lib.models.hourglass import HourglassConfig, as_heatmaps, stacked_loss
-from course_lib.models.vitpose import ViTPoseConfig
 
 COPYING = 0.7  # the teacher's share of the loss. The labels have the rest.
 
@@ -31,8 +30,8 @@ def taught_loss(student: Any, teacher: Any) -> Callable[[Tensor, Tensor, Tensor]
     config = student.config
     if not isinstance(config, HourglassConfig) or config.loss != "cross_entropy":
         raise CourseError("Only an hourglass of size quick, course or fast can have a teacher.")
-    if not isinstance(teacher.config, HourglassConfig | ViTPoseConfig):
-        raise CourseError("A teacher must be a vitpose or an hourglass.")
+    if not isinstance(teacher.config, HourglassConfig):
+        raise CourseError("A teacher must be an hourglass too.")
     if teacher.config.skeleton != config.skeleton:
         raise CourseError(
             f"The teacher knows the joints of {teacher.config.skeleton.name}, and its student "

@@ -28,7 +28,6 @@ from course_lib.models.hand_maps import HandMaps, HandMapsConfig
 from course_lib.models.hourglass import HourglassConfig, StackedHourglass
 from course_lib.models.lifter import Lifter, LifterConfig
 from course_lib.models.tapped import TappedConfig, TappedHourglass
-from course_lib.models.vitpose import ViTPose, ViTPoseConfig
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent
@@ -37,7 +36,6 @@ WEIGHTS_FILE, CHECKPOINT_FILE = "model.safetensors", "checkpoint.safetensors"
 KINDS: dict[str, tuple[Any, Any]] = {
     "hourglass": (StackedHourglass, HourglassConfig),
     "tapped-hourglass": (TappedHourglass, TappedConfig),
-    "vitpose": (ViTPose, ViTPoseConfig),
     "deeppose": (DeepPose, DeepPoseConfig),
     "cascade": (Cascade, CascadeConfig),
     "chain": (ChainedPose, ChainConfig),
