@@ -33,6 +33,7 @@ def draw_curves(ax: Axes, record: Record, labels: Sequence[str] = ()) -> None:
         style = "o-" if len(series.x) < 10 else "-"
         (line,) = ax.plot(series.x, y.mean(0), style, label=label)
         ax.fill_between(series.x, y.amin(0), y.amax(0), color=line.get_color(), alpha=0.2, lw=0)
+    ax.locator_params(axis="x", nbins=6)
     if len(ax.lines) > 1:
         ax.legend(frameon=False, fontsize=9)
 
