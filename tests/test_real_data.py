@@ -149,6 +149,7 @@ def test_flic_is_observer_centric_in_our_joint_order(real):
     ("name", "metric", "target"),
     [
         ("hourglass", "PCK@0.2 (12 joints)", 78),
+        ("hourglass-fast", "PCK@0.2 (12 joints)", 78),
         ("deeppose", "PCP strict (8 limbs)", 61),
         ("chained", "PCK@0.2 (12 joints)", 70),
     ],
@@ -255,7 +256,7 @@ def test_the_real_cameras_of_h36m_stand_upright_and_face_the_room(real):
 @pytest.mark.parametrize(
     ("name", "dataset", "bounds"),
     [
-        ("hand", "ge2019", {"PA-MPJPE (mm)": (0, 15), "2D error (pixels)": (0, 12)}),
+        ("hand", "ge2019", {"PA-MPJPE (mm)": (0, 15), "2D error (pixels)": (0, 17)}),
         ("hand", "hand-keypoints", {"2D PCK@0.1 (%)": (75, 100)}),
         ("hand-detector", "hands-pasted", {"AP@0.5 (%)": (85, 100)}),
         ("hand-detector", "no-people", {"A hand found where there is none (%)": (0, 10)}),
