@@ -17,7 +17,7 @@ Look = Callable[[Sequence[Tensor], Tensor], tuple[Tensor, Tensor]]
 
 FRAMING = 1.2  # a good crop's side, in spans of the person's joints
 SURE = 0.55  # a confidence that needs no further search
-PRESENT = 0.25  # the least confidence that counts as somebody
+PRESENT = 0.22  # the least confidence that counts as somebody
 WINDOWS = (0.6, 0.36, 0.22)  # sides of the search windows, in longer sides of the picture
 SMALLEST = 48  # pixels; a smaller window is not worth a look
 MOVES, FOLLOWED = 3, 3  # how often a crop is re-framed at most, and how many windows are
