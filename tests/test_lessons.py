@@ -88,22 +88,26 @@ def run_tiny(path, dataset=None):
     )
 
 
+def run_unsolved(path, dataset=None):
+    printed = run_tiny(path.parent / "exercises" / path.name, dataset)
+    assert printed.count("is not solved yet") == len(checked_names(build.read(path)))
+    return printed
+
+
 @on(*LESSONS)
 @pytest.mark.lessons
 def test_the_unsolved_exercises_edition_runs_to_the_end(path):
-    printed = run_tiny(path.parent / "exercises" / path.name)
-    assert printed.count("is not solved yet") == len(checked_names(build.read(path)))
-    assert "✓" not in printed
+    assert "✓" not in run_unsolved(path)
 
 
 @on(*LESSONS)
 @pytest.mark.real_data
-def test_the_lesson_runs_on_real_data(path, real):
+def test_the_unsolved_exercises_edition_runs_on_real_data(path, real):
     dataset, folder = ("mocap", "cmu") if "lifting" in path.name else ("lsp", "lsp")
     dataset = "lsp-moving" if "time" in path.name else dataset
     dataset, folder = (
         ("hand-keypoints",) * 2 if re.search("hand|own", path.name) else (dataset, folder)
     )
     real(folder)
-    printed = run_tiny(path, dataset)
-    assert f"from {dataset} to train on" in printed and "✗" not in printed
+    printed = run_unsolved(path, dataset)
+    assert f"from {dataset} to train on" in printed and "✓" not in printed

@@ -10,7 +10,7 @@ from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
 from course_lib.inference.export import write_graph
 from course_lib.inference.lifting import steadiness
-from course_lib.inference.predictor import FAST, OWN_FINDERS
+from course_lib.inference.predictor import OWN_FINDERS
 from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
 from course_lib.models.chained import ChainedPose
@@ -69,8 +69,7 @@ def card_page(name: str) -> str:
         method = f"In millimetres, from {command}: true 2D, with the flip test."
     else:
         takes = f"{weights.INPUT} Here `input_size` is {config.input_size}."
-        flip = "with no flip test" if name == FAST else "with the flip test"
-        method = f"In percent, from {command}: whole pictures, no box, {flip}."
+        method = f"In percent, from {command}: whole pictures, no box, with the flip test."
         if any(key.startswith("lsp-moving") for key in card.scores):
             method += " In clips the whole frame is the crop, and lower jitter is better."
     sections = [

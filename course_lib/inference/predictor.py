@@ -23,7 +23,7 @@ from course_lib.skeletons import CUSTOM, HAND, Skeleton
 
 BATCH = 8
 BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
-FINDER, FAST = "hourglass", "hourglass-fast"  # of which the second never takes the flip test
+FINDER, FAST = "hourglass", "hourglass-fast"
 OWN_FINDERS = (FINDER, FAST)  # the models that find their subjects themselves
 
 
@@ -78,7 +78,7 @@ class Predictor:
         device: str | torch.device = "auto",
         flip: bool = True,
     ) -> None:
-        self.device, self.flip = pick_device(device), flip and model != FAST
+        self.device, self.flip = pick_device(device), flip
         network = ready(model, self.device)
         if network.config.skeleton == HAND:
             raise CourseError("A picture may hold any number of hands. Use HandPredictor.")
