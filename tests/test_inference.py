@@ -50,6 +50,14 @@ def test_the_shipped_weights_work_in_the_studio():
     assert evaluate(limit=24, progress=False).scores["PCK@0.2 (12 joints)"] > 75
 
 
+def test_the_fast_hourglass_asks_the_finder_only_when_in_doubt(predictor, person):
+    fast, looks = Predictor("hourglass-fast", "cpu"), []
+    fast._finder = lambda *crops: looks.append(crops) or predictor._finder(*crops)
+    assert hits(fast(person.image).xy, person.xy) >= 11 and not looks
+    bricks = torch.from_numpy(photos.brick()).expand(3, -1, -1)
+    assert not fast(bricks).found and looks
+
+
 def test_a_real_photograph_gets_the_right_sides(predictor):
     pose = predictor(torch.from_numpy(photos.astronaut()).permute(2, 0, 1))
     left, right = pose.xy[LSP.indices(["left_shoulder", "right_shoulder"])]

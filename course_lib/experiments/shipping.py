@@ -10,7 +10,7 @@ from course_lib.experiments.tables import markdown_table
 from course_lib.inference import evaluate
 from course_lib.inference.export import write_graph
 from course_lib.inference.lifting import steadiness
-from course_lib.inference.predictor import OWN_FINDERS
+from course_lib.inference.predictor import FAST, FINDER
 from course_lib.models.body_lifter import BodyLifter
 from course_lib.models.cascade import Cascade
 from course_lib.models.chained import ChainedPose
@@ -35,7 +35,7 @@ OTHERS_SCORED_ON = {
     HandGCN: _HANDS,
     HandMaps: _HANDS,
 }
-PLANNED = (*OWN_FINDERS, "hand-detector", "hand")  # which run in ONNX Runtime on a CPU
+PLANNED = (FINDER, FAST, "hand-detector", "hand")  # which run in ONNX Runtime on a CPU
 STEADINESS = "median move, when enlarged and off centre"
 
 
@@ -106,7 +106,7 @@ def ship(run: str | Path, name: str | None = None, notes: str = "") -> Path:
     usual = LIFTERS_SCORED_ON if isinstance(model.config, Layers) else SCORED_ON
     scored_on = OTHERS_SCORED_ON.get(type(model), usual)
     trials: list[tuple[str, int | None]] = [(dataset, None) for dataset in scored_on]
-    if name in OWN_FINDERS:
+    if name in (FINDER, FAST):
         trials += [(dataset, None) for dataset in ("lsp-pasted", "lsp-waist", "no-people")]
     if isinstance(model, Cascade):
         trials += [("lsp", stages) for stages in range(1, model.config.stages)]

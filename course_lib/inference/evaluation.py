@@ -18,7 +18,7 @@ from course_lib.errors import CourseError
 from course_lib.inference.finder import FRAMING
 from course_lib.inference.hand_evaluation import evaluate_hands
 from course_lib.inference.lifting import evaluate_lifter
-from course_lib.inference.predictor import OWN_FINDERS, Pose, Predictor, in_batches, ready
+from course_lib.inference.predictor import FAST, FINDER, Pose, Predictor, in_batches, ready
 from course_lib.inference.report import Report
 from course_lib.inference.runtime import open_model
 from course_lib.models.cascade import Cascade, first_stages
@@ -158,7 +158,7 @@ def evaluate(
     if network.config.skeleton == HAND:
         return evaluate_hands(ready(network, pick_device(device)), dataset, split, limit, flip)
     info = describe(dataset := dataset or "studio")
-    predictor = Predictor(model if model in OWN_FINDERS else network, device, flip)
+    predictor = Predictor(model if model in (FINDER, FAST) else network, device, flip)
     if info.skeleton == HAND:
         raise CourseError(f"{dataset} is a dataset of hands, and this is a model of bodies.")
     if info.skeleton.name == CUSTOM and info.splits == ("train",) and not split:

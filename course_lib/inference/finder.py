@@ -77,13 +77,21 @@ def _search(look: Look, image: Tensor, best: Finding) -> Finding:
 
 
 def find_subjects(
-    look: Look, images: Sequence[Tensor], near: Tensor | None = None
+    look: Look, images: Sequence[Tensor], near: Tensor | None = None, glance: Look | None = None
 ) -> list[Finding]:
-    """The best guess in each uint8 image [3, H, W]. In a video, start `near` [4] the last one."""
+    """The best guess in each uint8 image [3, H, W]. In a video, start `near` [4] the last one.
+
+    A cheaper network may `glance` first. It is believed only where it is sure.
+    """
     whole = torch.stack(
         [geometry.square_box(geometry.image_box(geometry.size_of(i))) for i in images]
     )
-    found = _settle(look, images, whole if near is None else near.expand_as(whole))
+    found = _settle(glance or look, images, whole if near is None else near.expand_as(whole))
+    if glance:
+        return [
+            finding if finding.confidence >= SURE else find_subjects(look, [image], near)[0]
+            for image, finding in zip(images, found, strict=True)
+        ]
     if near is not None:
         return [
             finding if finding.confidence >= PRESENT else find_subjects(look, [image])[0]

@@ -23,8 +23,8 @@ from course_lib.skeletons import CUSTOM, HAND, Skeleton
 
 BATCH = 8
 BOX_MARGIN = 1.12  # a crop's side, in sides of a box that was drawn tightly round the person
-FINDER, FAST = "hourglass", "hourglass-fast"
-OWN_FINDERS = (FINDER, FAST)  # the models that find their subjects themselves
+FINDER = "hourglass"  # which finds the subject for every body model
+FAST = "hourglass-fast"  # which asks it only when in doubt
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +87,11 @@ class Predictor:
                 "This lifter takes 2D joints from one known camera. For pictures, use body3d."
             )
         self.lifter = network if isinstance(network.config, BodyLifterConfig) else None
-        self._is_finder = model in OWN_FINDERS or self.lifter is not None
+        self._is_finder = model == FINDER or self.lifter is not None
         self._is_finder |= network.config.skeleton.name == CUSTOM  # which may not be of people
         self.model = ready(FINDER, self.device) if self.lifter else network
         self.skeleton: Skeleton = self.model.config.skeleton
+        self._glance = partial(look, network, flip=False) if model == FAST else None
 
     @cached_property
     def _finder(self) -> finder.Look:
@@ -117,7 +118,7 @@ class Predictor:
             check_input(image, box)
         if box is not None:
             return geometry.square_box(box, BOX_MARGIN).expand(len(images), 4), [True] * len(images)
-        findings = finder.find_subjects(self._finder, images, near)
+        findings = finder.find_subjects(self._finder, images, near, self._glance)
         boxes = torch.stack([finding.box for finding in findings])
         return boxes, [finding.confidence >= finder.PRESENT for finding in findings]
 
